@@ -1,0 +1,58 @@
+"""Pipelined arithmetic that takes one value a clock. Wrap it in ``EnableInserter`` to stall it."""
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
+
+
+def register(m: Module, value: ValueLike, name: str, shape: ShapeLike | None = None) -> Signal:
+    """``value``, a cycle later. It has no reset: the valid flag beside it has."""
+    held = Signal(Value.cast(value).shape() if shape is None else shape, name=name, reset_less=True)
+    m.d.sync += held.eq(value)
+    return held
+
+
+def delay(m: Module, value: Value, cycles: int, name: str) -> Value:
+    """``value``, ``cycles`` later. Reset clears it, so it suits flags."""
+    if cycles == 0:
+        return value
+    line = Signal(len(value) * cycles, name=name)
+    m.d.sync += line.eq(Cat(value, line))
+    return line[-len(value) :]
+
+
+def fraction(m: Module, part: Value, whole: Value, bits: int) -> Value:
+    """``(part << bits) // whole``, for ``part < whole``, after ``bits`` cycles."""
+    remainder, quotient = part, Cat()
+    for step in range(bits):
+        fits, remainder = _subtract_if_fits(m, remainder << 1, whole, len(whole), f"divide{step}")
+        quotient = register(m, Cat(fits, quotient), f"quotient{step}")
+        whole = register(m, whole, f"divisor{step}")
+    return quotient
+
+
+def root_bits(square: Value) -> int:
+    return (len(square) + 1) // 2
+
+
+def square_root(m: Module, square: Value) -> Value:
+    """The square root rounded down, after ``root_bits(square)`` cycles."""
+    steps = root_bits(square)
+    rest = Cat(square, Const(0, 1))[: 2 * steps]
+    remainder = root = Cat()
+    for step in range(steps):
+        trial = Cat(Const(1, 2), root)
+        lowered = Cat(rest[-2:], remainder)
+        fits, remainder = _subtract_if_fits(m, lowered, trial, step + 2, f"radicand{step}")
+        root = register(m, Cat(fits, root), f"root{step}")
+        if step < steps - 1:
+            rest = register(m, rest[:-2], f"digits{step}")
+    return root
+
+
+def _subtract_if_fits(
+    m: Module, value: Value, amount: Value, width: int, name: str
+) -> tuple[Value, Value]:
+    """One step of a restoring recurrence: whether ``amount`` fits, and the registered rest."""
+    difference = value - amount
+    fits = ~difference[-1]
+    return fits, register(m, Mux(fits, difference, value), name, width)

@@ -1,0 +1,176 @@
+"""The HOG datapath, equal to ``simkrt_model.descriptors.hog``."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+from amaranth import Array, Cat, EnableInserter, Module, Mux, Signal, Value
+from amaranth.build import Platform
+from amaranth.lib import data
+
+from simkrt_model.descriptors.hog import DIRECTION_BITS, Hog
+from simkrt_model.formats import Formats, round_shift
+from simkrt_model.pixels import Rect
+
+from .arithmetic import delay, fraction, register, square_root
+from .datapath import Datapath, Process, Site
+from .euclid import distance_bits, euclidean, offer
+from .gradients import gradient_window
+from .streams import one_hot_mux
+
+
+class HogDatapath(Datapath):
+    """A gradient votes for one even and one odd bin, so a histogram is two banks with an adder each."""
+
+    sample_latency = 5
+
+    def __init__(self, hog: Hog, width: int, height: int, formats: Formats) -> None:
+        super().__init__(width, height, formats)
+        self.hog = hog
+        self.slots = hog.bins // 2
+        self.max_vote = hog.max_vote
+
+    @cached_property
+    def sample_layout(self) -> data.ArrayLayout:
+        vote = data.StructLayout({"slot": range(self.slots), "weight": range(self.max_vote + 1)})
+        return data.ArrayLayout(vote, 2)
+
+    @property
+    def service_cycles(self) -> int:
+        # Two cycles a beat for the totals, five for the elements, and one to hand on the distance.
+        return 7 * self.slots + 1
+
+    def window(self, rect: Rect) -> Rect:
+        return gradient_window(rect, self.width, self.height)
+
+    def processes(self, rects: Sequence[Rect]) -> tuple[list[Process], Process]:
+        area = max(rect.area for rect in rects)
+        floor = max(map(self.hog.noise_floor, rects))
+        counts = data.ArrayLayout(data.ArrayLayout(range(area * self.max_vote + 1), 2), 2)
+        packet = data.StructLayout({"counts": counts, "floor": range(floor + 1), "last": 1})
+        histograms: list[Process] = [Histogram(self, rect, packet) for rect in rects]
+        return histograms, HogComparator(self, packet, 2 * area * self.max_vote + floor)
+
+    def sample(self, m: Module, site: Site) -> Value:
+        # How far the gradient is past each direction. Opposite directions differ only in sign.
+        sizes, ahead, behind = [], [], []
+        for cos, sin in self.hog.directions_fixed[: self.slots].tolist():
+            common = math.gcd(cos, sin)
+            cross = register(m, cos // common * site.gy - sin // common * site.gx, "cross")
+            size = register(m, abs(cross), "size")
+            limit = range(2 * self.max_vote * self.hog.bins)
+            sizes.append(register(m, round_shift(size * common, DIRECTION_BITS), "past", limit))
+            ahead.append(delay(m, cross > 0, 2, "ahead"))
+            behind.append(delay(m, cross < 0, 2, "behind"))
+        sizes, ahead, behind = sizes * 2, ahead + behind, behind + ahead
+
+        votes = Signal(self.sample_layout, reset_less=True)
+        for parity in range(2):
+            bins = range(parity, self.hog.bins, 2)
+            after = [(b + 1) % self.hog.bins for b in bins]
+            hit = [ahead[b - 1] & behind[c] for b, c in zip(bins, after, strict=True)]
+            one = register(m, one_hot_mux(hit, [sizes[b - 1] for b in bins]), "from_before")
+            other = register(m, one_hot_mux(hit, [sizes[c] for c in after]), "from_after")
+            slot = register(m, one_hot_mux(hit, range(self.slots)), "slot")
+            m.d.sync += votes[parity].slot.eq(slot)
+            m.d.sync += votes[parity].weight.eq(Mux(one < other, one, other))
+        return votes.as_value()
+
+
+class Histogram(Process):
+    """Sums the votes of one rectangle in both images, then sends its counts twice over.
+
+    The first pass gives the comparator the totals, which saves it a buffer. No sample is taken
+    while sending, which costs nothing as long as the raster is elsewhere.
+    """
+
+    def __init__(self, datapath: HogDatapath, rect: Rect, packet: data.StructLayout) -> None:
+        self._slots = datapath.slots
+        self._most = datapath.window(rect).area * datapath.max_vote
+        self._floor = datapath.hog.noise_floor(rect)
+        super().__init__(datapath.tap_layout, packet)
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        sending, second_pass = self.o.valid, Signal()
+        slot = Signal(range(self._slots))
+        take, sent = Signal(), Signal()
+        m.d.comb += [self.i.ready.eq(~sending), take.eq(self.i.valid & ~sending)]
+        m.d.comb += self.o.p.floor.eq(self._floor)
+        m.d.comb += self.o.p.last.eq(second_pass & (slot == self._slots - 1))
+        m.d.comb += sent.eq(sending & self.o.ready & self.o.p.last)
+        m.d.sync += sending.eq((take & self.i.p.last) | (sending & ~sent))
+        with m.If(sending & self.o.ready):
+            m.d.sync += slot.eq(slot + 1)
+            with m.If(slot == self._slots - 1):
+                m.d.sync += [slot.eq(0), second_pass.eq(~second_pass)]
+
+        for image in range(2):
+            for parity in range(2):
+                vote = self.i.p.samples[image][parity]
+                bank = [
+                    Signal(range(self._most + 1), name=f"count{image}_{2 * n + parity}")
+                    for n in range(self._slots)
+                ]
+                count = self.o.p.counts[image][parity]
+                m.d.comb += count.eq(Array(bank)[Mux(sending, slot, vote.slot)])
+                raised = count[: len(bank[0])] + vote.weight
+                for n, counter in enumerate(bank):
+                    with m.If(sent):
+                        m.d.sync += counter.eq(0)
+                    with m.Elif(take & (vote.slot == n)):
+                        m.d.sync += counter.eq(raised)
+        return m
+
+
+class HogComparator(Process):
+    """Normalises two histograms, an element a clock, and gives the distance between them."""
+
+    def __init__(self, datapath: HogDatapath, packet: data.StructLayout, max_total: int) -> None:
+        self._hog, self._max_total = datapath.hog, max_total
+        self._bits = datapath.formats.descriptor_bits
+        super().__init__(packet, distance_bits(self._bits, self._hog.bins))
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        pipeline = Module()
+        m.submodules.pipeline = EnableInserter(~self.o.valid)(pipeline)
+        count, total, valid, last, consumed = self._sequence(pipeline)
+        m.d.comb += self.i.ready.eq(consumed & ~self.o.valid)
+
+        element = square_root(pipeline, fraction(pipeline, count, total, 2 * self._bits))
+        valid, last = delay(pipeline, Cat(valid, last), 3 * self._bits, "flags")
+
+        # Elements of the two images alternate, with no gap inside a pair.
+        second = Signal()
+        with pipeline.If(valid):
+            pipeline.d.sync += second.eq(~second)
+        difference = element - register(pipeline, element, "first")
+        offer(
+            m, self.o, *euclidean(pipeline, difference, valid & second, last, len(self.o.payload))
+        )
+        return m
+
+    def _sequence(self, m: Module) -> tuple[Value, Value, Value, Value, Value]:
+        """(count, total, valid, last) for each element, and when the input beat is used up."""
+        beat = self.i.payload
+        totals = [Signal(range(self._max_total + 1), name=f"total{image}") for image in range(2)]
+        index = Signal(range(self._hog.bins))
+        second_pass = Signal()
+        phase = Signal(2)
+        image, parity = phase
+        consumed = ~second_pass | (phase == 3)
+
+        with m.If(self.i.valid & ~second_pass):
+            for total, counts in zip(totals, beat.counts, strict=True):
+                m.d.sync += total.eq(Mux(index == 0, beat.floor, total) + counts[0] + counts[1])
+            m.d.sync += [index.eq(index + 1), second_pass.eq(index == self._hog.bins // 2 - 1)]
+        with m.If(self.i.valid & second_pass):
+            m.d.sync += phase.eq(phase + 1)
+            with m.If(consumed & beat.last):
+                m.d.sync += [index.eq(0), second_pass.eq(0)]
+
+        count = register(m, Mux(image, beat.counts[1][parity], beat.counts[0][parity]), "count")
+        total = register(m, Mux(image, totals[1], totals[0]), "total")
+        valid = delay(m, self.i.valid & second_pass, 1, "valid")
+        return count, total, valid, register(m, consumed & beat.last, "last"), consumed

@@ -1,0 +1,1 @@
+"""Benches that run a design and record what it answers."""

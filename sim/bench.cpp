@@ -1,0 +1,97 @@
+// Streams pairs of images through the Verilated core, and prints "score cycle" for each answer.
+// verilator_bench.py builds it, and writes the job that it reads from standard input.
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <vector>
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
+
+#include "Vcore.h"
+#include "verilated.h"
+#if VM_TRACE
+#include "verilated_vcd_c.h"
+#endif
+
+struct Job {
+    uint32_t images, pixels, pairs, input_stall, output_stall, seed, patience, epilogue;
+};
+
+template <typename T>
+static std::vector<T> read_array(size_t count) {
+    std::vector<T> items(count);
+    if (fread(items.data(), sizeof(T), count, stdin) != count) exit(2);
+    return items;
+}
+
+int main() {
+#ifdef _WIN32
+    _setmode(_fileno(stdin), _O_BINARY);
+#endif
+    const Job job = read_array<Job>(1)[0];
+    const auto words = read_array<uint32_t>(size_t(job.images) * job.pixels);
+    const auto pairs = read_array<uint32_t>(size_t(job.pairs) * 2);
+    std::mt19937 random(job.seed);
+    const auto stalls = [&](uint32_t chance) { return chance != 0 && random() < chance; };
+
+    const auto context = std::make_unique<VerilatedContext>();
+    const auto core = std::make_unique<Vcore>(context.get());
+#if VM_TRACE
+    VerilatedVcdC waveform;
+    context->traceEverOn(true);
+    core->trace(&waveform, 99);
+    waveform.open("waveform.vcd");
+#endif
+    const auto set_clock = [&](bool level) {
+        core->clk = level;
+        core->eval();
+#if VM_TRACE
+        waveform.dump(context->time());
+        context->timeInc(5000);
+#endif
+    };
+
+    core->rst = 1;
+    set_clock(0);
+    set_clock(1);
+    core->rst = 0;
+
+    uint32_t pair = 0, pixel = 0, scores = 0, quiet = 0;
+    bool offering = false;
+    for (uint64_t cycle = 1; scores <= job.pairs; cycle++) {
+        const bool finished = scores == job.pairs;
+        if (quiet > (finished ? job.epilogue : job.patience)) break;
+        if (!offering && pair < job.pairs && !stalls(job.input_stall)) {
+            core->pixel_query = words[size_t(pairs[2 * pair]) * job.pixels + pixel];
+            core->pixel_prototype = words[size_t(pairs[2 * pair + 1]) * job.pixels + pixel];
+            offering = true;
+        }
+        core->pixel_valid = offering;
+        core->score_ready = finished || !stalls(job.output_stall);
+        set_clock(0);
+
+        quiet++;
+        if (offering && core->pixel_ready) {
+            offering = false;
+            quiet = 0;
+            if (++pixel == job.pixels) pixel = 0, pair++;
+        }
+        if (core->score_valid && core->score_ready) {
+            printf("%llu %llu\n", (unsigned long long)core->score, (unsigned long long)cycle);
+            fflush(stdout);
+            scores++;
+            quiet = 0;
+        }
+        set_clock(1);
+    }
+    core->final();
+#if VM_TRACE
+    waveform.close();
+#endif
+    return 0;
+}

@@ -1,0 +1,56 @@
+"""Options, inputs and output that several commands share."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from simkrt_model.dataset import Dataset, Listing, list_images
+from simkrt_model.model import Model
+
+log = logging.getLogger(__name__)
+
+PATH = click.Path(path_type=Path)
+
+model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
+data_argument = click.argument("data_path", metavar="DATA", type=PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+seed_option = click.option("--seed", default=0, help="Seed of every random choice.")
+neighbors_option = click.option("--neighbors", default=3, help="Prototypes that vote.")
+
+
+def gallery_option(text: str, *, required: bool = False) -> Callable:
+    return click.option("--gallery", "gallery_path", type=PATH, required=required, help=text)
+
+
+class Size(click.ParamType):
+    name = "WxH"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[int, int]:
+        match = re.fullmatch(r"(\d{1,9})\s*[xX]\s*(\d{1,9})", value.strip())
+        if match is None:
+            self.fail(f"{value!r} is not a size such as 60x60", param, ctx)
+        return int(match[1]), int(match[2])
+
+
+def find_images(path: Path) -> Listing:
+    listing = list_images(path)
+    if listing.passed_over:
+        log.info("%s: passed over %d hidden or stray files", path, listing.passed_over)
+    return listing
+
+
+def load_data(path: Path, model: Model) -> Dataset:
+    return find_images(path).load(model.preprocessing)
+
+
+def load_gallery(path: Path | None, model: Model) -> Dataset | None:
+    return None if path is None else load_data(path, model)
+
+
+def show(figures: Mapping[str, Any], text: str, as_json: bool) -> None:
+    click.echo(json.dumps(figures, allow_nan=False) if as_json else text)

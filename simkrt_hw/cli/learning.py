@@ -1,0 +1,222 @@
+"""Commands that need no gateware: train, evaluate, classify and compare."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from simkrt_model import evaluation, precision
+from simkrt_model.dataset import Dataset, load_images
+from simkrt_model.errors import InputError
+from simkrt_model.evaluation import Protocol
+from simkrt_model.files import check_writable
+from simkrt_model.formats import Formats
+from simkrt_model.images import RESIZE_MODES, ImageFile, Preprocessing
+from simkrt_model.learning.settings import Settings
+from simkrt_model.model import Model
+from simkrt_model.modelfile import load_model, save_model
+from simkrt_model.tree import splits
+
+from .common import (
+    PATH,
+    Size,
+    data_argument,
+    find_images,
+    gallery_option,
+    json_option,
+    load_data,
+    load_gallery,
+    model_argument,
+    neighbors_option,
+    seed_option,
+    show,
+)
+
+log = logging.getLogger(__name__)
+
+
+def train_on(path: Path, size: tuple[int, int] | None, resize: str, settings: Settings) -> Model:
+    from simkrt_model.learning.training import train  # loads the compiler
+
+    listing = find_images(path)
+    preprocessing = Preprocessing(*(size or listing.default_size()), resize=resize)
+    data = listing.load(preprocessing)
+    log.info(
+        "Training on %d images of %d classes, at %dx%d",
+        *(len(data), len(data.classes), preprocessing.width, preprocessing.height),
+    )
+    return train(data, preprocessing, settings, Formats())
+
+
+@click.command()
+@data_argument
+@click.option("-o", "--output", metavar="MODEL", type=PATH, required=True, help="File to write.")
+@click.option(
+    "--size", type=Size(), metavar="WxH", help="[default: the images' shape, 16 to 64 px]"
+)
+@click.option(
+    "--resize", type=click.Choice(RESIZE_MODES), default="stretch", help="For other shapes."
+)
+@click.option("--max-splits", default=Settings.max_splits, help="Splits in the whole model.")
+@click.option("--trees", type=int, help="Trees in the whole model.  [default: one for 8 splits]")
+@click.option("--features", type=click.Choice(["hog"]), default="hog", expose_value=False)
+@click.option("--kernel", type=click.Choice(["linear"]), default="linear", expose_value=False)
+@seed_option
+@json_option
+def train(
+    data_path: Path,
+    output: Path,
+    size: tuple[int, int] | None,
+    resize: str,
+    max_splits: int,
+    trees: int | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Learn how alike two images are, from DATA: a folder with a subfolder for each class."""
+    began = time.perf_counter()
+    settings = Settings(max_splits=max_splits, trees=trees, seed=seed)
+    check_writable(output)
+    model = train_on(data_path, size, resize, settings)
+    save_model(model, output)
+    figures = {
+        "model": str(output),
+        "trees": len(model.trees),
+        "splits": len(splits(*model.trees)),
+        "seconds": time.perf_counter() - began,
+    }
+    text = "Wrote {model}: trees {trees}, splits {splits}, in {seconds:.1f} s"
+    show(figures, text.format(**figures), as_json)
+
+
+def evaluation_options(command: Callable) -> Callable:
+    options = (
+        model_argument,
+        data_argument,
+        gallery_option("Take prototypes from here, not from DATA."),
+        click.option(
+            "--prototypes",
+            metavar="N|all",
+            help="Drawn from each class.  [default: 3, or all of a gallery]",
+        ),
+        neighbors_option,
+        seed_option,
+        json_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _protocol(
+    prototypes: str | None, gallery_path: Path | None, neighbors: int, seed: int
+) -> Protocol:
+    prototypes = prototypes or ("all" if gallery_path else str(Protocol.prototypes))
+    if prototypes.lower() == "all":
+        return Protocol(None, neighbors, seed)
+    if not prototypes.isdecimal():
+        raise InputError(f"prototypes must be a number or 'all', not {prototypes!r}")
+    return Protocol(int(prototypes), neighbors, seed)
+
+
+def _warn_if_flattering(model: Model, data: Dataset, gallery: Dataset | None) -> None:
+    digests = data.digests()
+    known = {
+        "were used in training": model.trained_on,
+        "are also in the gallery": frozenset(gallery.digests() if gallery else ()),
+    }
+    for why, seen in known.items():
+        if count := sum(digest in seen for digest in digests):
+            log.warning(
+                "%s: %d of %d images %s, so accuracy is flattered",
+                data.source,
+                count,
+                len(data),
+                why,
+            )
+
+
+@click.command()
+@evaluation_options
+def evaluate(
+    model_path: Path,
+    data_path: Path,
+    gallery_path: Path | None,
+    prototypes: str | None,
+    neighbors: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Measure k-NN accuracy on DATA with the integer model, as the hardware would score it."""
+    protocol = _protocol(prototypes, gallery_path, neighbors, seed)
+    model = load_model(model_path)
+    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+    _warn_if_flattering(model, data, gallery)
+    result = evaluation.evaluate(model.quantise(), data, gallery, protocol)
+    if result.skipped:
+        log.warning(
+            "%s: left out %d images whose class has no prototype", data_path, result.skipped
+        )
+    figures = {
+        "accuracy": result.accuracy,
+        "queries": len(result.truth),
+        "classes": len(result.classes),
+        "skipped": result.skipped,
+    }
+    text = "Accuracy {accuracy:.1%} in fixed point ({queries} queries, {classes} classes)"
+    show(figures, text.format(**figures), as_json)
+
+
+@click.command()
+@evaluation_options
+def compare(
+    model_path: Path,
+    data_path: Path,
+    gallery_path: Path | None,
+    prototypes: str | None,
+    neighbors: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Set fixed point beside floating point, on the same queries and prototypes."""
+    protocol = _protocol(prototypes, gallery_path, neighbors, seed)
+    model = load_model(model_path)
+    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+    _warn_if_flattering(model, data, gallery)
+    figures = asdict(precision.compare(model, data, gallery, protocol))
+    text = (
+        "Accuracy           {accuracy_float:.2%} in float, {accuracy_fixed:.2%} in fixed point\n"
+        "Decisions changed  {decisions_changed} of {decisions}\n"
+        "Similarity error   {mean_abs_error:.5f} on average, {max_abs_error:.5f} at most"
+    )
+    show(figures, text.format(**figures), as_json)
+
+
+@click.command()
+@model_argument
+@click.argument("images", metavar="IMAGE...", nargs=-1, required=True)
+@gallery_option("The known classes; every image is a prototype.", required=True)
+@neighbors_option
+@json_option
+def classify(
+    model_path: Path, images: tuple[str, ...], gallery_path: Path, neighbors: int, as_json: bool
+) -> None:
+    """Name each IMAGE with the integer model. To add a class, add its picture to the gallery."""
+    protocol = Protocol(None, neighbors)
+    model = load_model(model_path)
+    queries = load_images([ImageFile(Path(image)) for image in images], model.preprocessing)
+    gallery, integer = load_data(gallery_path, model), model.quantise()
+    votes = evaluation.classify(integer, queries, gallery, protocol.neighbors)
+    similarities = integer.similarity(votes.scores).tolist()
+    results = [
+        {"image": image, "label": gallery.classes[label], "similarity": similarity}
+        for image, label, similarity in zip(images, votes.labels, similarities, strict=True)
+    ]
+    lines = ("{image}\t{label}\t{similarity:.3f}".format(**result) for result in results)
+    show({"results": results}, "\n".join(lines), as_json)
+
+
+COMMANDS = (train, evaluate, compare, classify)

@@ -1,0 +1,160 @@
+"""Running the gateware against the integer model."""
+
+import logging
+import math
+import tempfile
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from simkrt_model import limits
+from simkrt_model.dataset import Dataset
+from simkrt_model.errors import ToolError, check_range
+from simkrt_model.files import check_writable, write_whole
+from simkrt_model.model import Model
+from simkrt_model.tree import leaves
+
+from .gateware.nodes import answer_shape
+from .generator import TOP, build_network, emit_verilog
+from .sim import amaranth_bench, verilator_bench
+from .sim.bench import Stimulus, Trace
+from .stimulus import covering_pairs, gallery_pairs, leaves_reached
+
+log = logging.getLogger(__name__)
+
+SIMULATORS = ("verilator", "amaranth")
+DEFAULT_COMPARISONS = 1000
+# Leaves room in a minute for loading the images and for a waveform.
+AMARANTH_SECONDS = 30.0
+WAVEFORM_COMPARISONS = 2
+
+
+@dataclass(frozen=True)
+class Options:
+    """Amaranth's simulator stops after ``seconds``, unless asked for by name and with a count."""
+
+    comparisons: int | None = None
+    simulator: str | None = None
+    stall: float = 0.0
+    seed: int = 0
+    waveform: Path | None = None
+    seconds: float = AMARANTH_SECONDS
+
+    def __post_init__(self) -> None:
+        check_range("stall", self.stall, 0, 0.95)
+        check_range("seed", self.seed, 0, 2**63)
+        if self.comparisons is not None:
+            check_range("comparisons", self.comparisons, 1, limits.MAX_COMPARISONS)
+        if self.waveform:
+            check_writable(self.waveform)
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """``got`` is None if the gateware never answered, and ``expected`` if it answered too often."""
+
+    index: int
+    query: str
+    prototype: str
+    expected: int | None
+    got: int | None
+
+
+@dataclass(frozen=True)
+class Report:
+    simulator: str
+    comparisons: int
+    same_pairs: int
+    mismatches: int
+    first_mismatch: Mismatch | None
+    leaves: int
+    leaves_reached: int
+    pixels: int
+    cycles: int
+    cycles_per_comparison: float
+    latency_cycles: int
+
+    @property
+    def passed(self) -> bool:
+        return self.comparisons > 0 and self.mismatches == 0
+
+
+def simulate(model: Model, data: Dataset, gallery: Dataset | None, options: Options) -> Report:
+    integer = model.quantise()
+    images = data.images if gallery is None else np.concatenate([data.images, gallery.images])
+    names = data.names + (() if gallery is None else gallery.names)
+    vectors = integer.describe(images)
+    if gallery is None:
+        count = options.comparisons or DEFAULT_COMPARISONS
+        pairs = covering_pairs(integer, vectors, data, count, options.seed)
+    else:
+        asked = options.comparisons or len(data) * len(gallery)
+        check_range("comparisons (queries times prototypes)", asked, 1, limits.MAX_COMPARISONS)
+        pairs = gallery_pairs(data, gallery, options.comparisons)
+
+    stimulus = Stimulus(images, pairs.a, pairs.b, options.stall, options.stall, options.seed)
+    simulator, trace = _run_on_best(model, stimulus, options)
+    pairs = pairs[: trace.sent]
+    expected = integer.scores(vectors, pairs.a, vectors, pairs.b).tolist()
+    wrong = []
+    for n, (want, got) in enumerate(zip_longest(expected, trace.scores)):
+        if want != got:
+            at = min(n, len(pairs) - 1)
+            wrong.append(Mismatch(at, names[pairs.a[at]], names[pairs.b[at]], want, got))
+    if options.waveform:
+        _record(model, simulator, stimulus, wrong[0].index if wrong else 0, options.waveform)
+
+    first, last = (trace.cycles[0], trace.cycles[-1]) if trace.cycles else (0, 0)
+    return Report(
+        simulator=simulator,
+        comparisons=len(pairs),
+        same_pairs=int(pairs.same.sum()),
+        mismatches=len(wrong),
+        first_mismatch=wrong[0] if wrong else None,
+        leaves=len(leaves(*model.trees)),
+        leaves_reached=leaves_reached(integer, vectors, pairs),
+        pixels=model.preprocessing.pixels,
+        cycles=last,
+        cycles_per_comparison=(last - first) / (len(pairs) - 1) if len(pairs) > 1 else last,
+        latency_cycles=first,
+    )
+
+
+def _run_on_best(model: Model, stimulus: Stimulus, options: Options) -> tuple[str, Trace]:
+    if options.simulator != "amaranth":
+        try:
+            return "verilator", _run(model, "verilator", stimulus)
+        except ToolError as error:
+            if options.simulator:
+                raise
+            log.warning("%s; using Amaranth's slower simulator, for fewer comparisons", error)
+    seconds = math.inf if options.simulator and options.comparisons else options.seconds
+    return "amaranth", _run(model, "amaranth", stimulus, seconds)
+
+
+def _run(model: Model, simulator: str, stimulus: Stimulus, seconds: float = math.inf) -> Trace:
+    if simulator == "amaranth":
+        log.info("Running Amaranth's simulator")
+        return amaranth_bench.run(build_network(model), stimulus, seconds)
+    verilator_bench.version()  # fails at once if it is missing, before any Verilog is made
+    log.info("Building the Verilog with Verilator")
+    program = verilator_bench.build(emit_verilog(model), TOP, waveform=bool(stimulus.waveform))
+    return verilator_bench.run(
+        program, stimulus, answer_shape(model.formats, len(model.trees)).width
+    )
+
+
+def _record(model: Model, simulator: str, stimulus: Stimulus, index: int, path: Path) -> None:
+    """Replay pair ``index`` after the one before it: a whole run would fill gigabytes."""
+    start = max(0, index + 1 - WAVEFORM_COMPARISONS)
+    shown = slice(start, start + WAVEFORM_COMPARISONS)
+    with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
+        draft = Path(scratch, "draft.vcd")
+        _run(
+            model,
+            simulator,
+            replace(stimulus, a=stimulus.a[shown], b=stimulus.b[shown], waveform=draft),
+        )
+        write_whole(path, draft.read_bytes())

@@ -1,0 +1,1 @@
+"""Descriptors: what the trees compare."""

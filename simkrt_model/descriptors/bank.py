@@ -1,0 +1,72 @@
+"""Describing images for a list of features, one pass for each kind of descriptor."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats import Formats
+from ..pixels import Rect
+from ..progress import track
+from .base import Descriptor, Feature, FixedDescriptor
+
+# Pixels described at a time: few enough for the integral images to stay in cache.
+BATCH_PIXELS = 1 << 17
+
+# One array a feature, of shape (images, length).
+Vectors = list[np.ndarray]
+
+
+class FeatureBank:
+    """Vectors and distances of ``features``: in integers, or in float if ``formats`` is None."""
+
+    def __init__(self, features: Sequence[Feature], formats: Formats | None) -> None:
+        self.features = features
+        self.formats = formats
+
+    @property
+    def unit(self) -> float:
+        """The real value of a distance of 1."""
+        return 1 / self.formats.distance_one if self.formats else 1.0
+
+    def describe(self, images: np.ndarray) -> Vectors:
+        groups = defaultdict(list)
+        for index, feature in enumerate(self.features):
+            groups[feature.descriptor].append(index)
+        vectors: dict[int, np.ndarray] = {}
+        for descriptor, indices in groups.items():
+            rects = [self.features[index].rect for index in indices]
+            vectors.update(zip(indices, self._describe_all(descriptor, images, rects), strict=True))
+        return [vectors[index] for index in range(len(self.features))]
+
+    def distance(self, index: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        descriptor = self.features[index].descriptor
+        if self.formats is None:
+            return descriptor.distance(a, b)
+        return fixed_form(descriptor).distance_fixed(a, b, self.formats)
+
+    def _describe_all(
+        self, descriptor: Descriptor, images: np.ndarray, rects: list[Rect]
+    ) -> np.ndarray:
+        """An array of shape (rects, images, length)."""
+        first = self._describe_batch(descriptor, images[:1], rects)
+        vectors = np.empty((len(rects), len(images), first.shape[-1]), first.dtype)
+        step = max(1, BATCH_PIXELS // images[0].size)
+        for start in track(range(0, len(images), step), "describing"):
+            batch = self._describe_batch(descriptor, images[start : start + step], rects)
+            vectors[:, start : start + step] = batch.swapaxes(0, 1)
+        return vectors
+
+    def _describe_batch(
+        self, descriptor: Descriptor, images: np.ndarray, rects: list[Rect]
+    ) -> np.ndarray:
+        if self.formats is None:
+            return descriptor.describe(images, rects)
+        return fixed_form(descriptor).describe_fixed(images, rects, self.formats)
+
+
+def fixed_form(descriptor: Descriptor) -> FixedDescriptor:
+    if not isinstance(descriptor, FixedDescriptor):
+        raise InputError(f"descriptor {type(descriptor).__name__} works in float only")
+    return descriptor

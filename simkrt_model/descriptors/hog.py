@@ -1,0 +1,92 @@
+"""Histograms of oriented gradients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats import PIXEL_MAX, Formats, isqrt, round_shift
+from ..pixels import Rect, gradients, grey, grey_fixed, rect_sums
+from .base import FixedDescriptor
+
+DIRECTION_BITS = 7
+
+
+@dataclass(frozen=True)
+class Hog(FixedDescriptor):
+    """Square roots of an L1-normalised histogram of signed gradient directions.
+
+    A gradient is resolved along the two bin directions either side of it (the parallelogram
+    rule). That interpolates between bins with no arctangent and no magnitude.
+    """
+
+    bins: int = 8
+    kind: Literal["hog"] = "hog"
+
+    def __post_init__(self) -> None:
+        # Even, so that a gradient votes for one even and one odd bin.
+        if self.bins not in range(4, 17, 2):
+            raise InputError(f"bins must be an even number from 4 to 16, not {self.bins}")
+
+    @property
+    def length(self) -> int:
+        return self.bins
+
+    def element_bits(self, formats: Formats) -> int:
+        return formats.descriptor_bits
+
+    @property
+    def directions(self) -> np.ndarray:
+        """(cos, sin) of each bin."""
+        angles = np.arange(self.bins) * 2 * np.pi / self.bins
+        return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+    @property
+    def directions_fixed(self) -> np.ndarray:
+        return np.rint(self.directions * (1 << DIRECTION_BITS)).astype(np.int32)
+
+    @property
+    def max_vote(self) -> int:
+        """Votes are linear between bin directions, so the largest is on the rim of the range."""
+        sweep = np.arange(-PIXEL_MAX, PIXEL_MAX + 1)
+        edge = np.full_like(sweep, PIXEL_MAX)
+        gx, gy = np.r_[sweep, sweep, edge, -edge], np.r_[edge, -edge, sweep, sweep]
+        return int(np.max(self.votes_fixed(gx, gy)))
+
+    @staticmethod
+    def noise_floor(rect: Rect) -> int:
+        """Added to a histogram's total, so that a flat patch gives zeros and not scaled noise."""
+        return rect.area
+
+    def votes_fixed(self, gx: np.ndarray, gy: np.ndarray) -> list[np.ndarray]:
+        votes = _votes(gx, gy, self.directions_fixed)
+        return [round_shift(vote, DIRECTION_BITS) for vote in votes]
+
+    def describe(self, images: np.ndarray, rects: Sequence[Rect]) -> np.ndarray:
+        votes = _votes(*gradients(grey(images)), self.directions)
+        counts, totals = self._histograms(votes, rects)
+        # The integral image can leave an empty bin a rounding error below zero.
+        return np.sqrt(np.maximum(counts, 0) / totals)
+
+    def describe_fixed(
+        self, images: np.ndarray, rects: Sequence[Rect], formats: Formats
+    ) -> np.ndarray:
+        votes = self.votes_fixed(*gradients(grey_fixed(images)))
+        counts, totals = self._histograms(votes, rects)
+        return isqrt((counts << 2 * formats.descriptor_bits) // totals).astype(np.int16)
+
+    def _histograms(
+        self, votes: list[np.ndarray], rects: Sequence[Rect]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        counts = np.stack([rect_sums(plane, rects) for plane in votes], axis=-1)
+        totals = counts.sum(axis=-1) + [self.noise_floor(rect) for rect in rects]
+        return counts, totals[..., None]
+
+
+def _votes(gx: np.ndarray, gy: np.ndarray, directions: np.ndarray) -> list[np.ndarray]:
+    """Each bin's vote: how far the gradient lies inside the directions of both its neighbours."""
+    past = [cos * gy - sin * gx for cos, sin in directions]
+    bins = len(past)
+    return [np.minimum(past[b - 1], -past[(b + 1) % bins]).clip(min=0) for b in range(bins)]

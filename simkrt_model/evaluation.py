@@ -1,0 +1,170 @@
+"""Classifying with a gallery, and measuring how often that is right."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import limits
+from .dataset import Dataset
+from .errors import InputError, check_range
+from .knn import Votes, vote
+from .model import Comparator
+from .progress import track
+
+# The paper's protocol: prototypes are drawn afresh for each query, this many times.
+DRAWS = 10
+# Comparisons in memory at a time.
+BATCH = 1 << 16
+NOBODY = -1
+
+# Scores queries i against prototypes j.
+Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """``prototypes`` is the number drawn from each class; None takes them all."""
+
+    prototypes: int | None = 3
+    neighbors: int = 3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_range("neighbors", self.neighbors, 1, limits.MAX_NEIGHBORS)
+        check_range("seed", self.seed, 0, 2**63)
+        if self.prototypes is not None:
+            check_range("prototypes", self.prototypes, 1, limits.MAX_DRAWN_PROTOTYPES)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """``predicted[q, draw]`` and ``truth[q]`` index ``classes``."""
+
+    predicted: np.ndarray
+    truth: np.ndarray
+    classes: tuple[str, ...]
+    skipped: int
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.predicted == self.truth[:, None]).mean())
+
+
+def scorer(model: Comparator, queries: np.ndarray, prototypes: np.ndarray) -> Scorer:
+    """Each image is described once, however many comparisons it takes part in."""
+    a = model.describe(queries)
+    b = a if prototypes is queries else model.describe(prototypes)
+    return lambda i, j: model.scores(a, i, b, j)
+
+
+def classify(model: Comparator, queries: np.ndarray, gallery: Dataset, neighbors: int) -> Votes:
+    """The vote for each query, with every image of ``gallery`` a prototype."""
+    score = scorer(model, queries, gallery.images)
+    parts = []
+    for batch in _batches(np.arange(len(queries)), len(gallery)):
+        chosen = np.broadcast_to(np.arange(len(gallery)), (len(batch), 1, len(gallery)))
+        parts.append(_vote(score, batch, chosen, gallery.labels, neighbors))
+    return Votes(
+        np.concatenate([part.labels for part in parts]),
+        np.concatenate([part.scores for part in parts]),
+    )
+
+
+def evaluate(
+    model: Comparator, data: Dataset, gallery: Dataset | None, protocol: Protocol
+) -> Evaluation:
+    """k-NN accuracy on ``data``. With no gallery, its other images are a query's prototypes."""
+    prototypes = data if gallery is None else gallery
+    return evaluate_scorer(scorer(model, data.images, prototypes.images), data, gallery, protocol)
+
+
+def evaluate_scorer(
+    score: Scorer, data: Dataset, gallery: Dataset | None, protocol: Protocol
+) -> Evaluation:
+    pool = data if gallery is None else gallery
+    pool.need_two_classes()
+    truth = _truth(data, gallery)
+    queries = np.flatnonzero(truth != NOBODY)
+    drawer = _Drawer(pool.labels, protocol)
+    predicted = []
+    for batch in _batches(queries, drawer.draws * drawer.width):
+        chosen = drawer.draw(batch if gallery is None else np.full_like(batch, NOBODY))
+        votes = _vote(score, batch, chosen, pool.labels, protocol.neighbors)
+        predicted.append(votes.labels.reshape(len(batch), -1))
+    skipped = len(data) - len(queries)
+    return Evaluation(np.concatenate(predicted), truth[queries], pool.classes, skipped)
+
+
+def _truth(data: Dataset, gallery: Dataset | None) -> np.ndarray:
+    """Each query's class among the prototypes' classes, or NOBODY if it has no prototype."""
+    if gallery is None:
+        truth = np.where(np.bincount(data.labels)[data.labels] > 1, data.labels, NOBODY)
+        cause = "no class has two images, so no query has a prototype; give a gallery"
+    else:
+        index = {name: label for label, name in enumerate(gallery.classes)}
+        truth = np.array([index.get(name, NOBODY) for name in data.classes])[data.labels]
+        cause = f"none of its classes is in {gallery.source}"
+    if (truth == NOBODY).all():
+        raise InputError(f"{data.source}: {cause}")
+    return truth
+
+
+def _batches(queries: np.ndarray, comparisons_each: int) -> Iterator[np.ndarray]:
+    step = max(1, BATCH // comparisons_each)
+    for start in track(range(0, len(queries), step), "comparing"):
+        yield queries[start : start + step]
+
+
+def _vote(
+    score: Scorer, queries: np.ndarray, chosen: np.ndarray, labels: np.ndarray, neighbors: int
+) -> Votes:
+    """One vote for each row of ``chosen``, which has shape (queries, draws, prototypes)."""
+    present = chosen != NOBODY
+    keys = (queries[:, None, None] * len(labels) + chosen)[present]
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    scores = np.full(chosen.shape, -np.inf)
+    scores[present] = score(*np.divmod(distinct, len(labels)))[inverse]
+    width = chosen.shape[-1]
+    voters = np.where(present, labels[chosen], NOBODY)
+    return vote(scores.reshape(-1, width), voters.reshape(-1, width), neighbors)
+
+
+class _Drawer:
+    """Draws prototypes from each class, without replacement and never the query itself."""
+
+    def __init__(self, labels: np.ndarray, protocol: Protocol) -> None:
+        self.labels = labels
+        self.order = np.argsort(labels, kind="stable")
+        self.sizes = np.bincount(labels)
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.rng = np.random.default_rng(protocol.seed)
+        self.each = protocol.prototypes or len(labels)
+        self.takes_all = self.each >= self.sizes.max()
+        self.draws = 1 if self.takes_all else DRAWS
+        self.width = len(labels) if self.takes_all else self.each * len(self.sizes)
+
+    def draw(self, barred: np.ndarray) -> np.ndarray:
+        """Indices of shape (queries, draws, width), padded with NOBODY."""
+        if self.takes_all:
+            everyone = np.arange(self.width)
+            return np.where(everyone == barred[:, None, None], NOBODY, everyone)
+        # In a class with a barred image, its last image takes that one's place.
+        own = np.where(barred == NOBODY, NOBODY, self.labels[barred])
+        sizes = self.sizes - (np.arange(len(self.sizes)) == own[:, None, None])
+        offsets = self._distinct_below(sizes.repeat(self.draws, axis=1))
+        chosen = self.order[self.starts[:, None] + offsets]
+        last = self.order[self.starts + self.sizes - 1][:, None]
+        chosen = np.where(chosen == barred[:, None, None, None], last, chosen)
+        chosen[offsets == NOBODY] = NOBODY
+        return np.sort(chosen.reshape(len(barred), self.draws, -1))
+
+    def _distinct_below(self, sizes: np.ndarray) -> np.ndarray:
+        """Floyd's sampling, for every entry of ``sizes`` at once."""
+        picks = np.full((*sizes.shape, self.each), NOBODY)
+        for step in range(self.each):
+            top = sizes - self.each + step
+            pick = self.rng.integers(np.maximum(top, 0) + 1)
+            taken = (picks[..., :step] == pick[..., None]).any(axis=-1)
+            picks[..., step] = np.where(top < 0, NOBODY, np.where(taken, top, pick))
+        return picks

@@ -1,0 +1,30 @@
+"""Writing a file whole or not at all."""
+
+import os
+from pathlib import Path
+
+from .errors import InputError
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace ``path`` in one step, so that Ctrl-C or a full disk leaves the old file as it was."""
+    check_writable(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from error
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output file before long work, not after it."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: cannot write: it exists and is not a plain file")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: cannot write: {folder} is not a writable folder")

@@ -1,0 +1,31 @@
+"""The vote among the most similar prototypes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Votes:
+    """For each query, the winning label and the score of its best prototype."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+
+
+def vote(scores: np.ndarray, labels: np.ndarray, neighbors: int) -> Votes:
+    """Let the ``neighbors`` best prototypes of each query vote.
+
+    ``scores`` and ``labels`` have a row for each query and a column for each prototype. Equal
+    scores rank by column. Equal votes go to the higher mean score, then to the better rank.
+    No more prototypes vote than the best match's class has, so a class of one can win.
+    """
+    best = np.argsort(-scores, axis=1, kind="stable")[:, :neighbors]
+    top_scores = np.take_along_axis(scores, best, axis=1)
+    top_labels = np.take_along_axis(labels, best, axis=1)
+    voting = np.arange(best.shape[1]) < (labels == top_labels[:, :1]).sum(axis=1, keepdims=True)
+    allies = (top_labels[:, :, None] == top_labels[:, None, :]) & voting[:, None, :]
+    totals = np.where(allies, top_scores[:, None, :], 0).sum(axis=2)
+    winner = np.lexsort((-totals, -allies.sum(axis=2)), axis=1)[:, 0]
+    rows = np.arange(len(scores))
+    return Votes(top_labels[rows, winner], top_scores[rows, winner])

@@ -1,0 +1,1 @@
+"""Growing kernel regression trees from pairs of images."""

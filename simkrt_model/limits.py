@@ -1,0 +1,12 @@
+"""The largest jobs that SimKRT accepts. Anything larger is refused before work starts."""
+
+MIN_SIDE = 4
+MAX_SIDE = 512
+MAX_SPLITS = 100_000
+MAX_DEPTH = 64
+MAX_PAIRS = 2_000_000
+MAX_MODEL_BYTES = 64 << 20
+MAX_NEIGHBORS = 99
+MAX_DRAWN_PROTOTYPES = 1_000
+MAX_COMPARISONS = 1_000_000
+MAX_NETWORK_SPLITS = 2_048

@@ -1,0 +1,149 @@
+"""The two models. ``IntegerModel`` is the specification that all hardware equals, bit for bit."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from .descriptors.bank import FeatureBank, Vectors
+from .descriptors.base import Feature
+from .errors import InputError
+from .formats import Formats, round_shift
+from .images import Preprocessing
+from .kernels import Kernel
+from .tree import Leaf, Node, leaves, rebuild
+
+Distances = Callable[[int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Comparator(ABC):
+    """What the float and the integer model share: everything but their arithmetic."""
+
+    preprocessing: Preprocessing
+    features: tuple[Feature, ...]
+    trees: tuple[Node, ...]
+    formats: Formats = field(default_factory=Formats)
+
+    @property
+    @abstractmethod
+    def bank(self) -> FeatureBank: ...
+
+    @property
+    @abstractmethod
+    def root_membership(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def score_unit(self) -> float:
+        """The real value of a score of 1."""
+
+    @abstractmethod
+    def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray: ...
+
+    def describe(self, images: np.ndarray) -> Vectors:
+        if images.shape[1:] != self.preprocessing.shape or images.dtype != np.uint8:
+            raise InputError(
+                f"images must be uint8 with (height, width, channels) = "
+                f"{self.preprocessing.shape}, not {images.dtype} with {images.shape[1:]}"
+            )
+        return self.bank.describe(images)
+
+    def distances(self, a: Vectors, i: np.ndarray, b: Vectors, j: np.ndarray) -> Distances:
+        """For each feature, on demand, the distances from images ``a[i]`` to images ``b[j]``."""
+        bank = self.bank
+        return cache(lambda index: bank.distance(index, a[index][i], b[index][j]))
+
+    def memberships(self, distances: Distances, count: int) -> Iterator[tuple[Leaf, np.ndarray]]:
+        """Each leaf, with the membership of each of ``count`` pairs in it."""
+        pending = [(tree, np.full(count, self.root_membership)) for tree in reversed(self.trees)]
+        while pending:
+            node, membership = pending.pop()
+            if isinstance(node, Leaf):
+                yield node, membership
+            else:
+                left = self.left_share(membership, node.kernel(distances(node.feature)))
+                pending += [(node.right, membership - left), (node.left, left)]
+
+    def scores(self, a: Vectors, i: np.ndarray, b: Vectors, j: np.ndarray) -> np.ndarray:
+        """The sum of membership times label, for images ``a[i]`` against images ``b[j]``."""
+        reached = self.memberships(self.distances(a, i, b, j), len(i))
+        return np.asarray(sum(membership * leaf.label for leaf, membership in reached))
+
+    def score_images(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """The score of each image of ``a`` against its counterpart in ``b``."""
+        each = np.arange(len(a))
+        return self.scores(self.describe(a), each, self.describe(b), each)
+
+    def similarity(self, scores: np.ndarray) -> np.ndarray:
+        """Scores mapped to [0, 1]."""
+        return np.clip((1 + scores * self.score_unit) / 2, 0, 1)
+
+
+@dataclass(frozen=True)
+class Model(Comparator):
+    """A trained model, in floating point from the pixels on. Thresholds are in real units."""
+
+    trained_on: frozenset[str] = frozenset()
+
+    @property
+    def bank(self) -> FeatureBank:
+        return FeatureBank(self.features, None)
+
+    @property
+    def root_membership(self) -> float:
+        return 1.0
+
+    @property
+    def score_unit(self) -> float:
+        return 1.0
+
+    def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+        return membership * kernel
+
+    def quantise(self) -> "IntegerModel":
+        """Round kernels and labels to ``formats``."""
+        formats = self.formats
+        # Labels get as many fraction bits as the largest one leaves room for.
+        largest = max(abs(leaf.label) for leaf in leaves(*self.trees))
+        shift = math.floor(math.log2(formats.label_max / max(largest, 2**-32)))
+        trees = tuple(
+            rebuild(
+                tree,
+                lambda label: round(label * 2.0**shift),
+                lambda split: (split.feature, cast(Kernel, split.kernel).quantise(formats)),
+            )
+            for tree in self.trees
+        )
+        return IntegerModel(self.preprocessing, self.features, trees, formats, shift)
+
+
+@dataclass(frozen=True)
+class IntegerModel(Comparator):
+    """What the hardware computes. Labels have ``label_shift`` fraction bits."""
+
+    label_shift: int = 0
+
+    @property
+    def bank(self) -> FeatureBank:
+        return FeatureBank(self.features, self.formats)
+
+    @property
+    def root_membership(self) -> int:
+        return self.formats.membership_one
+
+    @property
+    def score_fraction_bits(self) -> int:
+        return self.label_shift + self.formats.membership_bits
+
+    @property
+    def score_unit(self) -> float:
+        return 2.0**-self.score_fraction_bits
+
+    def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+        # The right child gets the rest, so memberships sum to one exactly and need no divider.
+        return round_shift(membership * kernel, self.formats.kernel_bits)
