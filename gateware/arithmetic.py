@@ -1,7 +1,24 @@
 """Pipelined arithmetic that takes one value a clock. Wrap it in ``EnableInserter`` to stall it."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike, ValueLike
+
+
+def wire(m: Module, value: ValueLike, name: str) -> Signal:
+    """Name a value that is used more than once: Amaranth emits an expression anew at each use."""
+    named = Signal(Value.cast(value).shape(), name=name)
+    m.d.comb += named.eq(value)
+    return named
+
+
+def select(index: Value, values: Sequence[Value]) -> Value:
+    """``values[index]``, as a tree of two-way choices."""
+    if len(values) == 1:
+        return values[0]
+    bit = (len(values) - 1).bit_length() - 1
+    return Mux(index[bit], select(index, values[1 << bit :]), select(index, values[: 1 << bit]))
 
 
 def register(m: Module, value: ValueLike, name: str, shape: ShapeLike | None = None) -> Signal:
@@ -24,7 +41,9 @@ def fraction(m: Module, part: Value, whole: Value, bits: int) -> Value:
     """``(part << bits) // whole``, for ``part < whole``, after ``bits`` cycles."""
     remainder, quotient = part, Cat()
     for step in range(bits):
-        fits, remainder = _subtract_if_fits(m, remainder << 1, whole, len(whole), f"divide{step}")
+        fits, remainder = _subtract_if_fits(
+            m, Cat(Const(0, 1), remainder), whole, len(whole), f"divide{step}"
+        )
         quotient = register(m, Cat(fits, quotient), f"quotient{step}")
         whole = register(m, whole, f"divisor{step}")
     return quotient
@@ -53,6 +72,6 @@ def _subtract_if_fits(
     m: Module, value: Value, amount: Value, width: int, name: str
 ) -> tuple[Value, Value]:
     """One step of a restoring recurrence: whether ``amount`` fits, and the registered rest."""
-    difference = value - amount
+    difference = wire(m, value - amount, f"{name}_trial")
     fits = ~difference[-1]
     return fits, register(m, Mux(fits, difference, value), name, width)

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 
-from amaranth import Array, Cat, EnableInserter, Module, Mux, Signal, Value
+from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data
 
@@ -12,7 +13,7 @@ from simkrt_model.descriptors.hog import DIRECTION_BITS, Hog
 from simkrt_model.formats import Formats, round_shift
 from simkrt_model.pixels import Rect
 
-from .arithmetic import delay, fraction, register, square_root
+from .arithmetic import delay, fraction, register, select, square_root, wire
 from .datapath import Datapath, Process, Site
 from .euclid import distance_bits, euclidean, offer
 from .gradients import gradient_window
@@ -20,7 +21,7 @@ from .streams import one_hot_mux
 
 
 class HogDatapath(Datapath):
-    """A gradient votes for one even and one odd bin, so a histogram is two banks with an adder each."""
+    """A gradient votes for an even and an odd bin, so a histogram is two banks with two adders."""
 
     sample_latency = 5
 
@@ -105,20 +106,21 @@ class Histogram(Process):
             with m.If(slot == self._slots - 1):
                 m.d.sync += [slot.eq(0), second_pass.eq(~second_pass)]
 
-        for image in range(2):
-            for parity in range(2):
-                vote = self.i.p.samples[image][parity]
-                bank = [
-                    Signal(range(self._most + 1), name=f"count{image}_{2 * n + parity}")
-                    for n in range(self._slots)
-                ]
-                count = self.o.p.counts[image][parity]
-                m.d.comb += count.eq(Array(bank)[Mux(sending, slot, vote.slot)])
-                raised = count[: len(bank[0])] + vote.weight
+        for image, parity in product(range(2), range(2)):
+            vote = self.i.p.samples[image][parity]
+            address = wire(m, Mux(sending, slot, vote.slot), f"address{image}_{parity}")
+            bank = [
+                Signal(range(self._most + 1), name=f"count{image}_{2 * n + parity}")
+                for n in range(self._slots)
+            ]
+            count = wire(m, select(address, bank), f"read{image}_{parity}")
+            raised = wire(m, count + vote.weight, f"raised{image}_{parity}")
+            m.d.comb += self.o.p.counts[image][parity].eq(count)
+            with m.If(sent):
+                m.d.sync += [counter.eq(0) for counter in bank]
+            with m.Elif(take):
                 for n, counter in enumerate(bank):
-                    with m.If(sent):
-                        m.d.sync += counter.eq(0)
-                    with m.Elif(take & (vote.slot == n)):
+                    with m.If(vote.slot == n):
                         m.d.sync += counter.eq(raised)
         return m
 
@@ -157,9 +159,8 @@ class HogComparator(Process):
         totals = [Signal(range(self._max_total + 1), name=f"total{image}") for image in range(2)]
         index = Signal(range(self._hog.bins))
         second_pass = Signal()
-        phase = Signal(2)
-        image, parity = phase
-        consumed = ~second_pass | (phase == 3)
+        phase = Signal(2)  # the image, then the bank
+        consumed = wire(m, ~second_pass | (phase == 3), "consumed")
 
         with m.If(self.i.valid & ~second_pass):
             for total, counts in zip(totals, beat.counts, strict=True):
@@ -170,7 +171,9 @@ class HogComparator(Process):
             with m.If(consumed & beat.last):
                 m.d.sync += [index.eq(0), second_pass.eq(0)]
 
-        count = register(m, Mux(image, beat.counts[1][parity], beat.counts[0][parity]), "count")
-        total = register(m, Mux(image, totals[1], totals[0]), "total")
+        count = register(
+            m, select(phase, [c[bank] for bank in range(2) for c in beat.counts]), "count"
+        )
+        total = register(m, select(phase[0], totals), "total")
         valid = delay(m, self.i.valid & second_pass, 1, "valid")
         return count, total, valid, register(m, consumed & beat.last, "last"), consumed

@@ -6,6 +6,7 @@ from amaranth.build import Platform
 from simkrt_model.formats import round_shift
 from simkrt_model.kernels import FixedKernel
 
+from .arithmetic import wire
 from .datapath import Process
 from .streams import channel, transfer
 
@@ -20,8 +21,9 @@ class KernelProcess(Process):
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         ramp, distance = self._kernel, self.i.payload
-        below = ramp.end - distance
-        clipped = Mux(below < 0, 0, Mux(distance < ramp.end - ramp.width, ramp.width, below))
+        below = wire(m, ramp.end - distance, "below")
+        beyond = (distance - (ramp.end - ramp.width))[-1]
+        clipped = Mux(below[-1], 0, Mux(beyond, ramp.width, below))
         climb = channel(range(ramp.width + 1), "climb")
         transfer(m, [self.i], (climb, clipped))
         transfer(m, [climb], (self.o, round_shift(climb.payload * ramp.slope, ramp.shift)))

@@ -14,6 +14,8 @@ from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from .arithmetic import wire
+
 
 def channel(shape: ShapeLike, name: str) -> stream.Interface:
     """A stream inside a component."""
@@ -24,8 +26,8 @@ def transfer(
     m: Module, inputs: Sequence[stream.Interface], *outputs: tuple[stream.Interface, ValueLike]
 ) -> None:
     """Take one token from every input at once; a cycle later, offer each output its value."""
-    empty = ~Cat(output.valid for output, _ in outputs).any()
-    fire = empty & Cat(source.valid for source in inputs).all()
+    empty = wire(m, ~Cat(output.valid for output, _ in outputs).any(), "empty")
+    fire = wire(m, empty & Cat(source.valid for source in inputs).all(), "fire")
     m.d.comb += [source.ready.eq(fire) for source in inputs]
     for output, value in outputs:
         m.d.sync += output.valid.eq(fire | (output.valid & ~output.ready))

@@ -47,18 +47,20 @@ int main() {
     core->trace(&waveform, 99);
     waveform.open("waveform.vcd");
 #endif
-    const auto set_clock = [&](bool level) {
-        core->clk = level;
-        core->eval();
+    // The harness registers every input, so what is set before a tick holds for the cycle after it.
+    const auto tick = [&] {
+        for (bool level : {false, true}) {
+            core->clk = level;
+            core->eval();
 #if VM_TRACE
-        waveform.dump(context->time());
-        context->timeInc(5000);
+            waveform.dump(context->time());
+            context->timeInc(5000);
 #endif
+        }
     };
 
     core->rst = 1;
-    set_clock(0);
-    set_clock(1);
+    tick();
     core->rst = 0;
 
     uint32_t pair = 0, pixel = 0, scores = 0, quiet = 0;
@@ -73,7 +75,7 @@ int main() {
         }
         core->pixel_valid = offering;
         core->score_ready = finished || !stalls(job.output_stall);
-        set_clock(0);
+        tick();
 
         quiet++;
         if (offering && core->pixel_ready) {
@@ -82,12 +84,11 @@ int main() {
             if (++pixel == job.pixels) pixel = 0, pair++;
         }
         if (core->score_valid && core->score_ready) {
-            printf("%llu %llu\n", (unsigned long long)core->score, (unsigned long long)cycle);
+            printf("%lld %llu\n", (long long)core->score, (unsigned long long)cycle);
             fflush(stdout);
             scores++;
             quiet = 0;
         }
-        set_clock(1);
     }
     core->final();
 #if VM_TRACE

@@ -17,20 +17,29 @@ from simkrt_model.progress import track
 from .bench import EPILOGUE_CYCLES, PATIENCE_CYCLES, Stimulus, Trace
 
 PROGRAM = "bench.exe" if os.name == "nt" else "bench"
-FLAGS = ("--cc", "--exe", "--build", "-j", "0", "-O3", "--prefix", "Vcore", "-o", PROGRAM)
+BENCH_FILES = ("bench.cpp", "harness.v")
+FLAGS = (
+    *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal"),
+    *("--top-module", "harness", "--prefix", "Vcore", "-o", PROGRAM),
+    # The C++ compiler takes most of the time. Few files and short functions keep it quick.
+    *("--output-split", "40000", "--output-split-cfuncs", "1000"),
+    *("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0", "-MAKEFLAGS", "OPT_GLOBAL=-O0"),
+)
 
 
 def version() -> str:
     return _call(["verilator", "--version"])
 
 
-def build(verilog: str, top: str, *, waveform: bool = False) -> Path:
+def build(verilog: str, top: str, score_bits: int, *, waveform: bool = False) -> Path:
     """The compiled bench for this design. It is cached, so an unchanged design is built once."""
-    command = ["verilator", *FLAGS, "--top-module", top, *(["--trace"] if waveform else [])]
-    sources = {
-        "core.v": verilog,
-        "bench.cpp": (files(__package__) / "bench.cpp").read_text("utf-8"),
-    }
+    command = ["verilator", *FLAGS, f"-DCORE={top}", f"-DSCORE_BITS={score_bits}"]
+    # A waveform is a few comparisons long, so optimising would take longer than it saves.
+    command += (
+        ["--trace", "-MAKEFLAGS", "OPT_FAST=-O0"] if waveform else ["-MAKEFLAGS", "OPT_FAST=-O1"]
+    )
+    sources = {name: (files(__package__) / name).read_text("utf-8") for name in BENCH_FILES}
+    sources["core.v"] = verilog
     key = repr((version(), command, sources))
     program = _cache() / hashlib.sha256(key.encode()).hexdigest()[:24] / PROGRAM
     if not program.exists():
@@ -43,9 +52,8 @@ def build(verilog: str, top: str, *, waveform: bool = False) -> Path:
     return program
 
 
-def run(program: Path, stimulus: Stimulus, score_bits: int) -> Trace:
+def run(program: Path, stimulus: Stimulus) -> Trace:
     scores, cycles = [], []
-    sign = 1 << score_bits - 1
     with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
         job = Path(scratch, "job")
         job.write_bytes(_job(stimulus))
@@ -54,8 +62,8 @@ def run(program: Path, stimulus: Stimulus, score_bits: int) -> Trace:
             subprocess.Popen([program], stdin=stdin, stdout=subprocess.PIPE, cwd=scratch) as bench,
         ):
             for line in track(bench.stdout, "simulating", len(stimulus)):
-                word, cycle = map(int, line.split())
-                scores.append((word ^ sign) - sign)
+                score, cycle = map(int, line.split())
+                scores.append(score)
                 cycles.append(cycle)
         if bench.returncode != 0:
             raise ToolError(f"{program}: the Verilator bench failed with status {bench.returncode}")
@@ -100,6 +108,7 @@ def _call(command: list[str], folder: str | None = None) -> str:
     except OSError as error:
         raise ToolError(f"Verilator cannot run: {error.strerror}") from error
     if done.returncode != 0:
-        cause = done.stderr.strip().partition("\n")[0] or f"status {done.returncode}"
+        errors = (line for line in done.stderr.splitlines() if "error" in line.lower())
+        cause = next(errors, f"status {done.returncode}")
         raise ToolError(f"Verilator, or its C++ compiler, failed: {cause}")
     return done.stdout

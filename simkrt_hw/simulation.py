@@ -41,6 +41,7 @@ class Options:
     seed: int = 0
     waveform: Path | None = None
     seconds: float = AMARANTH_SECONDS
+    verilog: str | None = None  # the model's Verilog, if the caller has made it already
 
     def __post_init__(self) -> None:
         check_range("stall", self.stall, 0, 0.95)
@@ -104,7 +105,8 @@ def simulate(model: Model, data: Dataset, gallery: Dataset | None, options: Opti
             at = min(n, len(pairs) - 1)
             wrong.append(Mismatch(at, names[pairs.a[at]], names[pairs.b[at]], want, got))
     if options.waveform:
-        _record(model, simulator, stimulus, wrong[0].index if wrong else 0, options.waveform)
+        index, again = wrong[0].index if wrong else 0, replace(options, simulator=simulator)
+        write_whole(options.waveform, _waveform(model, stimulus, index, again))
 
     first, last = (trace.cycles[0], trace.cycles[-1]) if trace.cycles else (0, 0)
     return Report(
@@ -125,36 +127,31 @@ def simulate(model: Model, data: Dataset, gallery: Dataset | None, options: Opti
 def _run_on_best(model: Model, stimulus: Stimulus, options: Options) -> tuple[str, Trace]:
     if options.simulator != "amaranth":
         try:
-            return "verilator", _run(model, "verilator", stimulus)
+            return "verilator", _run_verilator(model, stimulus, options)
         except ToolError as error:
             if options.simulator:
                 raise
             log.warning("%s; using Amaranth's slower simulator, for fewer comparisons", error)
     seconds = math.inf if options.simulator and options.comparisons else options.seconds
-    return "amaranth", _run(model, "amaranth", stimulus, seconds)
+    log.info("Running Amaranth's simulator")
+    return "amaranth", amaranth_bench.run(build_network(model), stimulus, seconds)
 
 
-def _run(model: Model, simulator: str, stimulus: Stimulus, seconds: float = math.inf) -> Trace:
-    if simulator == "amaranth":
-        log.info("Running Amaranth's simulator")
-        return amaranth_bench.run(build_network(model), stimulus, seconds)
+def _run_verilator(model: Model, stimulus: Stimulus, options: Options) -> Trace:
     verilator_bench.version()  # fails at once if it is missing, before any Verilog is made
     log.info("Building the Verilog with Verilator")
-    program = verilator_bench.build(emit_verilog(model), TOP, waveform=bool(stimulus.waveform))
-    return verilator_bench.run(
-        program, stimulus, answer_shape(model.formats, len(model.trees)).width
-    )
+    verilog = options.verilog or emit_verilog(model)
+    score_bits = answer_shape(model.formats, len(model.trees)).width
+    program = verilator_bench.build(verilog, TOP, score_bits, waveform=bool(stimulus.waveform))
+    return verilator_bench.run(program, stimulus)
 
 
-def _record(model: Model, simulator: str, stimulus: Stimulus, index: int, path: Path) -> None:
+def _waveform(model: Model, stimulus: Stimulus, index: int, options: Options) -> bytes:
     """Replay pair ``index`` after the one before it: a whole run would fill gigabytes."""
     start = max(0, index + 1 - WAVEFORM_COMPARISONS)
     shown = slice(start, start + WAVEFORM_COMPARISONS)
     with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
         draft = Path(scratch, "draft.vcd")
-        _run(
-            model,
-            simulator,
-            replace(stimulus, a=stimulus.a[shown], b=stimulus.b[shown], waveform=draft),
-        )
-        write_whole(path, draft.read_bytes())
+        short = replace(stimulus, a=stimulus.a[shown], b=stimulus.b[shown], waveform=draft)
+        _run_on_best(model, short, options)
+        return draft.read_bytes()

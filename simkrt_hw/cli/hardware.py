@@ -31,8 +31,8 @@ from .learning import train_on
 log = logging.getLogger(__name__)
 
 MISMATCH = 1
-DEMO = Settings(max_splits=16)
-DEMO_SIZE = (24, 24)
+DEMO = Settings(max_splits=10)
+DEMO_SIZE = (32, 32)
 DEMO_AMARANTH_SECONDS = 10
 
 arch_option = click.option(
@@ -108,7 +108,8 @@ def demo(output: Path, as_json: bool) -> None:
     comparison = precision.compare(model, data, load_data(training, model), Protocol(None))
     log.info("Generating Verilog")
     files = [str(path) for path in generator.generate(model, output)]
-    report = simulation.simulate(model, data, None, Options(seconds=DEMO_AMARANTH_SECONDS))
+    options = Options(seconds=DEMO_AMARANTH_SECONDS, verilog=Path(files[0]).read_text("utf-8"))
+    report = simulation.simulate(model, data, None, options)
     text = (
         f"Accuracy    {comparison.accuracy_float:.1%} in float, {comparison.accuracy_fixed:.1%} "
         f"in fixed point, on {len(data)} held-out digits\n"
@@ -141,7 +142,8 @@ def _exit_on_mismatch(report: Report) -> None:
             "nothing" if score is None else score for score in (wrong.got, wrong.expected)
         )
         click.echo(
-            f"error: mismatch in comparison {wrong.index}, {wrong.query} against {wrong.prototype}: "
+            f"error: mismatch in comparison {wrong.index}, "
+            f"{wrong.query} against {wrong.prototype}: "
             f"the gateware gave {got}, the integer model {expected}",
             err=True,
         )

@@ -61,7 +61,7 @@ def train_on(path: Path, size: tuple[int, int] | None, resize: str, settings: Se
     "--resize", type=click.Choice(RESIZE_MODES), default="stretch", help="For other shapes."
 )
 @click.option("--max-splits", default=Settings.max_splits, help="Splits in the whole model.")
-@click.option("--trees", type=int, help="Trees in the whole model.  [default: one for 8 splits]")
+@click.option("--trees", type=int, help="Trees in the whole model.  [default: many small ones]")
 @click.option("--features", type=click.Choice(["hog"]), default="hog", expose_value=False)
 @click.option("--kernel", type=click.Choice(["linear"]), default="linear", expose_value=False)
 @seed_option

@@ -71,7 +71,7 @@ def _histogram(row: np.ndarray, pairs: np.ndarray, weights: np.ndarray, levels: 
 
 @njit(cache=True)
 def best_labels(a: float, b: float, c: float, p: float, q: float) -> tuple[float, float, float]:
-    """(fit, left, right): the least-squares labels within [-1, 1], and the error that they remove."""
+    """(fit, left, right): least-squares labels within [-1, 1], and the error they remove."""
     if min(a, c) <= 1e-9 * (a + c) or a * c - b * b <= 1e-9 * a * c:
         return -1.0, 0.0, 0.0  # the kernel does not tell these pairs apart
     left = (c * p - b * q) / (a * c - b * b)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from .. import limits
 from ..errors import check_range
 
-SPLITS_PER_TREE = 8
+# A tight budget does best as stumps. Trees grow once there are this many, up to this size.
+STUMPS = 32
+SPLITS_PER_TREE = 4
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,6 @@ class Settings:
     trees: int | None = None
     pairs: int = 12_000
     same_share: float = 0.3
-    shrinkage: float = 0.2
     feature_share: float = 0.1
     seed: int = 0
 
@@ -29,4 +30,11 @@ class Settings:
 
     @property
     def tree_count(self) -> int:
-        return self.trees or max(1, self.max_splits // SPLITS_PER_TREE)
+        return self.trees or max(
+            1, min(self.max_splits, STUMPS), self.max_splits // SPLITS_PER_TREE
+        )
+
+    @property
+    def shrinkage(self) -> float:
+        """Few trees must each take a long step; many do better with short ones."""
+        return min(1.0, 2 / self.tree_count**0.5)

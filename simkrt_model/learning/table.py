@@ -17,7 +17,7 @@ SPAN_QUANTILE = 0.995
 
 @dataclass(frozen=True)
 class DistanceTable:
-    """``levels[f, p]`` is the distance of pair p by feature f, in steps of ``spans[f] / LEVELS``."""
+    """``levels[f, p]`` is pair p's distance by feature f, in steps of ``spans[f] / LEVELS``."""
 
     levels: np.ndarray
     spans: np.ndarray

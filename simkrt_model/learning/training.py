@@ -29,7 +29,7 @@ def train(
     pool = feature_pool(preprocessing)
     # Train on the distances that the hardware will compute.
     table = measure(FeatureBank(pool, formats), data.images, pairs)
-    share = settings.feature_share if settings.tree_count > 1 else 1.0
+    share = min(1.0, max(settings.feature_share, 16 / max(settings.max_splits, 1)))
     trees = boost(Grower(table, pairs.same, Linear.candidates(), share, rng), settings)
 
     used = sorted({split.feature for split in splits(*trees)})

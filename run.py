@@ -1,0 +1,48 @@
+"""Set up SimKRT in .venv, if that is not done yet, and run it. Needs nothing but Python.
+
+python run.py demo      any simkrt command
+python run.py test      the tests; further arguments go to pytest
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(requirement: str, stamp: Path) -> None:
+    """``stamp`` remembers the pyproject.toml that was last installed."""
+    project = (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == project:
+        return
+    print(f"Installing into {VENV}", file=sys.stderr)
+    if not any(VENV.glob("*.installed")):
+        venv.create(VENV, with_pip=True)
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", requirement]
+    if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr) != 0:
+        sys.exit("error: pip could not install SimKRT")
+    stamp.write_bytes(project)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("error: SimKRT needs Python 3.11 or later")
+    if arguments[:1] == ["test"]:
+        install(".[test]", VENV / "test.installed")
+        return subprocess.call(
+            [str(PYTHON), "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT
+        )
+    install(".", VENV / "base.installed")
+    return subprocess.call([str(PYTHON.with_name("simkrt")), *arguments])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

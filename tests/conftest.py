@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from simkrt_hw.demo import write_digits
+from tests.helpers import simkrt
+
+common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=25, derandomize=True, **common)
+settings.register_profile("long", max_examples=400, derandomize=False, **common)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["SIMKRT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def digits(tmp_path_factory):
+    """(training folder, test folder)"""
+    return write_digits(tmp_path_factory.mktemp("digits"))
+
+
+@pytest.fixture(scope="session")
+def model_file(digits, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "digits.json"
+    simkrt("train", digits[0], "-o", path, "--max-splits", 6, "--trees", 3, "--size", "16x16")
+    return path

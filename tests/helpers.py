@@ -1,0 +1,37 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from simkrt_hw.cli import main
+
+ROOT = Path(__file__).parent.parent
+FILES = Path(__file__).parent / "files"
+SHARED = ROOT.parent / "shared" / "data"
+
+needs_verilator = pytest.mark.skipif(
+    not shutil.which("verilator"), reason="Verilator is not installed"
+)
+needs_data = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the public data sets are not in ../shared/data"
+)
+
+
+def simkrt(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def figures(*arguments, status=0):
+    return json.loads(simkrt(*arguments, "--json", status=status).stdout)
+
+
+def refusal(*arguments, status=2):
+    """The one line with which a command refuses."""
+    result = simkrt(*arguments, status=status)
+    assert result.stdout == ""
+    (line,) = (line for line in result.stderr.splitlines() if line.startswith("error: "))
+    return line

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from simkrt_model.dataset import Dataset
+from simkrt_model.evaluation import NOBODY, Protocol, _Drawer, evaluate_scorer
+from simkrt_model.knn import vote
+
+
+def labelled(labels):
+    labels = np.array(labels)
+    classes = tuple(map(str, range(labels.max() + 1)))
+    return Dataset(np.zeros((len(labels), 4, 4, 1), np.uint8), labels, classes, ("",) * len(labels))
+
+
+@pytest.mark.parametrize(
+    ("scores", "labels", "neighbors", "winner"),
+    [
+        ([9, 8, 7, 0, 0], [0, 1, 1, 0, 0], 3, 1),  # the majority
+        ([9, 8, 7, 1, 0, 0, 0], [0, 1, 1, 0, 0, 0, 0], 4, 1),  # a tie: the higher mean
+        ([5, 5], [1, 0], 1, 1),  # equal scores: the lower index
+        ([9, 8, 7, 6], [0, 1, 1, 1], 3, 0),  # a class of one can win
+        ([9, 8, 7, 6], [1, 0, 1, 1], 3, 1),  # but only as the best match
+        ([1, 2], [0, 1], 5, 1),  # fewer prototypes than neighbours
+    ],
+)
+def test_vote(scores, labels, neighbors, winner):
+    assert vote(np.array([scores]), np.array([labels]), neighbors).labels == [winner]
+
+
+@pytest.mark.parametrize("prototypes", [1, 3, None])
+def test_a_query_is_never_its_own_prototype(prototypes):
+    data = labelled([0, 1, 0, 1, 0, 1, 0, 0, 0])
+
+    def only_itself_is_alike(i, j):
+        return np.where(i == j, 9.0, data.labels[i] != data.labels[j])
+
+    assert evaluate_scorer(only_itself_is_alike, data, None, Protocol(prototypes, 1)).accuracy == 0
+
+
+def test_draws_are_distinct_and_even():
+    labels = np.array([0, 1, 0, 0, 0, 0, 0, 1])
+    rows = _Drawer(labels, Protocol(3)).draw(np.full(300, 2)).reshape(3000, -1)
+    assert all(len(set(row) - {NOBODY}) == 5 for row in rows)
+    shares = np.bincount(rows[rows != NOBODY]) / len(rows)
+    assert shares == pytest.approx([0.6, 1, 0, 0.6, 0.6, 0.6, 0.6, 1], abs=0.04)
+
+
+def test_a_query_with_no_prototype_is_left_out():
+    data = labelled([0, 0, 1, 1, 2])
+    result = evaluate_scorer(lambda i, j: data.labels[i] == data.labels[j], data, None, Protocol())
+    assert (result.accuracy, result.skipped) == (1, 1)
