@@ -1,7 +1,7 @@
 """The paper's process network: a dispatcher, and a process for each node of each tree."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 from amaranth import Module
@@ -24,7 +24,7 @@ from .nodes import LeafProcess, SplitProcess, answer_shape
 from .schedule import share_comparators
 from .streams import Collector, Dealer, channel, transfer
 
-DATAPATHS = {Hog: HogDatapath}
+DATAPATHS: dict[type, Callable[..., Datapath]] = {Hog: HogDatapath}
 
 
 class Network(wiring.Component):
