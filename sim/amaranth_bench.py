@@ -40,7 +40,9 @@ class _Bench:
         words, shift = stimulus.pixel_words(), len(port.payload.as_value()) // 2
         chance = random.Random(stimulus.seed).random
         began = time.monotonic()
-        for n in track(range(len(stimulus)), "simulating"):
+        # With a deadline the count is not known, and a bar with a total would promise too much.
+        numbers = range(len(stimulus))
+        for n in track(numbers if math.isinf(self.deadline) else iter(numbers), "simulating"):
             now = time.monotonic()
             if n > 0 and n % 2 == 0 and now + 2 * (now - began) / n > self.deadline:
                 self.planned = n
