@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import cast
@@ -86,9 +86,15 @@ class Comparator(ABC):
 
 @dataclass(frozen=True)
 class Model(Comparator):
-    """A trained model, in floating point from the pixels on. Thresholds are in real units."""
+    """A trained model, in floating point from the pixels on. Kernels are in real units.
+
+    ``threshold``, once calibrated, is the least similarity that counts as "same". ``groups`` holds
+    a model for each group of training pairs, all with this model's preprocessing.
+    """
 
     trained_on: frozenset[str] = frozenset()
+    threshold: float | None = None
+    groups: Mapping[str, "Model"] = field(default_factory=dict)
 
     @property
     def bank(self) -> FeatureBank:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -46,29 +47,44 @@ class _Split(_Record):
 _Node = _Split | Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-class _File(_Record):
-    format: str = FORMAT
-    version: int = VERSION
-    method: Literal["simkrt"] = "simkrt"
-    preprocessing: Preprocessing
-    formats: Formats
+class _Ensemble(_Record):
     features: list[_Feature]
     trees: Annotated[list[list[_Node]], Field(min_length=1)]
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
+class _File(_Ensemble):
+    format: str
+    version: int
+    method: Literal["simkrt"]
+    preprocessing: Preprocessing
+    formats: Formats
     trained_on: list[str]
+    groups: dict[str, _Ensemble] = {}
 
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write ``model`` to ``path``, whole or not at all."""
-    record = _File.model_validate(
-        {
-            "preprocessing": model.preprocessing,
-            "formats": model.formats,
-            "features": [vars(feature) for feature in model.features],
-            "trees": [[_flat(node) for node in walk(tree)] for tree in model.trees],
-            "trained_on": sorted(model.trained_on),
-        }
-    )
-    write_whole(Path(path), json.dumps(record.model_dump(mode="json")).encode() + b"\n")
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": "simkrt",
+        "preprocessing": model.preprocessing,
+        "formats": model.formats,
+        **_ensemble(model),
+        "groups": {name: _ensemble(group) for name, group in model.groups.items()},
+        "trained_on": sorted(model.trained_on),
+    }
+    record = _File.model_validate(content).model_dump(mode="json")
+    write_whole(Path(path), json.dumps({key: record[key] for key in content}).encode() + b"\n")
+
+
+def _ensemble(model: Model) -> dict[str, object]:
+    return {
+        "features": [vars(feature) for feature in model.features],
+        "trees": [[_flat(node) for node in walk(tree)] for tree in model.trees],
+        "threshold": model.threshold,
+    }
 
 
 def load_model(path: str | Path) -> Model:
@@ -77,7 +93,10 @@ def load_model(path: str | Path) -> Model:
         check_range("its size in bytes", Path(path).stat().st_size, 0, limits.MAX_MODEL_BYTES)
         content = Path(path).read_bytes()
         _check_header(content)
-        return _model(_File.model_validate_json(content))
+        record = _File.model_validate_json(content)
+        groups = {name: _model(record, group) for name, group in record.groups.items()}
+        trained_on = frozenset(record.trained_on)
+        return replace(_model(record, record), trained_on=trained_on, groups=groups)
     except OSError as error:
         raise InputError(f"{path}: cannot read this model: {error.strerror}") from error
     except ValidationError as error:
@@ -107,18 +126,16 @@ def _flat(node: Node) -> object:
     )
 
 
-def _model(record: _File) -> Model:
+def _model(file: _File, record: _Ensemble) -> Model:
     features = tuple(Feature(item.descriptor, item.rect) for item in record.features)
     for feature in features:
-        _check_rect(feature.rect, record.preprocessing)
+        _check_rect(feature.rect, file.preprocessing)
     trees = tuple(_tree(nodes) for nodes in record.trees)
     check_range("the number of trees", len(trees), 1, limits.MAX_SPLITS)
     check_range("the number of splits", len(splits(*trees)), 0, limits.MAX_SPLITS)
     if {split.feature for split in splits(*trees)} != set(range(len(features))):
         raise InputError("damaged model: its splits and its features do not match")
-    return Model(
-        record.preprocessing, features, trees, record.formats, frozenset(record.trained_on)
-    )
+    return Model(file.preprocessing, features, trees, file.formats, threshold=record.threshold)
 
 
 def _check_rect(rect: Rect, image: Preprocessing) -> None:

@@ -9,7 +9,7 @@ import click
 from simkrt_model import progress
 from simkrt_model.errors import SimKRTError
 
-from . import hardware, learning
+from . import evaluation, hardware, precision, training
 
 INTERRUPTED = 130
 
@@ -56,5 +56,6 @@ def main() -> None:
     """From a folder of labelled images to a verified FPGA design that recognises them."""
 
 
-for command in (*learning.COMMANDS, *hardware.COMMANDS):
-    main.add_command(command)
+for module in (training, evaluation, precision, hardware):
+    for command in module.COMMANDS:
+        main.add_command(command)

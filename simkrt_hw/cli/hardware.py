@@ -26,7 +26,7 @@ from .common import (
     seed_option,
     show,
 )
-from .learning import train_on
+from .training import train_on
 
 log = logging.getLogger(__name__)
 

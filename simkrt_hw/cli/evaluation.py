@@ -1,30 +1,21 @@
-"""Commands that need no gateware: train, evaluate, classify and compare."""
+"""Commands that use a model in software: evaluate and classify."""
 
 import logging
-import time
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from simkrt_model import evaluation, precision
+from simkrt_model import evaluation
 from simkrt_model.dataset import Dataset, load_images
 from simkrt_model.errors import InputError
 from simkrt_model.evaluation import Protocol
-from simkrt_model.files import check_writable
-from simkrt_model.formats import Formats
-from simkrt_model.images import RESIZE_MODES, ImageFile, Preprocessing
-from simkrt_model.learning.settings import Settings
+from simkrt_model.images import ImageFile
 from simkrt_model.model import Model
-from simkrt_model.modelfile import load_model, save_model
-from simkrt_model.tree import splits
+from simkrt_model.modelfile import load_model
 
 from .common import (
-    PATH,
-    Size,
     data_argument,
-    find_images,
     gallery_option,
     json_option,
     load_data,
@@ -36,60 +27,6 @@ from .common import (
 )
 
 log = logging.getLogger(__name__)
-
-
-def train_on(path: Path, size: tuple[int, int] | None, resize: str, settings: Settings) -> Model:
-    from simkrt_model.learning.training import train  # loads the compiler
-
-    listing = find_images(path)
-    preprocessing = Preprocessing(*(size or listing.default_size()), resize=resize)
-    data = listing.load(preprocessing)
-    log.info(
-        "Training on %d images of %d classes, at %dx%d",
-        *(len(data), len(data.classes), preprocessing.width, preprocessing.height),
-    )
-    return train(data, preprocessing, settings, Formats())
-
-
-@click.command()
-@data_argument
-@click.option("-o", "--output", metavar="MODEL", type=PATH, required=True, help="File to write.")
-@click.option(
-    "--size", type=Size(), metavar="WxH", help="[default: the images' shape, 16 to 64 px]"
-)
-@click.option(
-    "--resize", type=click.Choice(RESIZE_MODES), default="stretch", help="For other shapes."
-)
-@click.option("--max-splits", default=Settings.max_splits, help="Splits in the whole model.")
-@click.option("--trees", type=int, help="Trees in the whole model.  [default: many small ones]")
-@click.option("--features", type=click.Choice(["hog"]), default="hog", expose_value=False)
-@click.option("--kernel", type=click.Choice(["linear"]), default="linear", expose_value=False)
-@seed_option
-@json_option
-def train(
-    data_path: Path,
-    output: Path,
-    size: tuple[int, int] | None,
-    resize: str,
-    max_splits: int,
-    trees: int | None,
-    seed: int,
-    as_json: bool,
-) -> None:
-    """Learn how alike two images are, from DATA: a folder with a subfolder for each class."""
-    began = time.perf_counter()
-    settings = Settings(max_splits=max_splits, trees=trees, seed=seed)
-    check_writable(output)
-    model = train_on(data_path, size, resize, settings)
-    save_model(model, output)
-    figures = {
-        "model": str(output),
-        "trees": len(model.trees),
-        "splits": len(splits(*model.trees)),
-        "seconds": time.perf_counter() - began,
-    }
-    text = "Wrote {model}: trees {trees}, splits {splits}, in {seconds:.1f} s"
-    show(figures, text.format(**figures), as_json)
 
 
 def evaluation_options(command: Callable) -> Callable:
@@ -111,7 +48,7 @@ def evaluation_options(command: Callable) -> Callable:
     return command
 
 
-def _protocol(
+def read_protocol(
     prototypes: str | None, gallery_path: Path | None, neighbors: int, seed: int
 ) -> Protocol:
     prototypes = prototypes or ("all" if gallery_path else str(Protocol.prototypes))
@@ -122,7 +59,7 @@ def _protocol(
     return Protocol(int(prototypes), neighbors, seed)
 
 
-def _warn_if_flattering(model: Model, data: Dataset, gallery: Dataset | None) -> None:
+def warn_if_flattering(model: Model, data: Dataset, gallery: Dataset | None) -> None:
     digests = data.digests()
     known = {
         "were used in training": model.trained_on,
@@ -151,10 +88,10 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Measure k-NN accuracy on DATA with the integer model, as the hardware would score it."""
-    protocol = _protocol(prototypes, gallery_path, neighbors, seed)
+    protocol = read_protocol(prototypes, gallery_path, neighbors, seed)
     model = load_model(model_path)
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
-    _warn_if_flattering(model, data, gallery)
+    warn_if_flattering(model, data, gallery)
     result = evaluation.evaluate(model.quantise(), data, gallery, protocol)
     if result.skipped:
         log.warning(
@@ -167,31 +104,6 @@ def evaluate(
         "skipped": result.skipped,
     }
     text = "Accuracy {accuracy:.1%} in fixed point ({queries} queries, {classes} classes)"
-    show(figures, text.format(**figures), as_json)
-
-
-@click.command()
-@evaluation_options
-def compare(
-    model_path: Path,
-    data_path: Path,
-    gallery_path: Path | None,
-    prototypes: str | None,
-    neighbors: int,
-    seed: int,
-    as_json: bool,
-) -> None:
-    """Set fixed point beside floating point, on the same queries and prototypes."""
-    protocol = _protocol(prototypes, gallery_path, neighbors, seed)
-    model = load_model(model_path)
-    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
-    _warn_if_flattering(model, data, gallery)
-    figures = asdict(precision.compare(model, data, gallery, protocol))
-    text = (
-        "Accuracy           {accuracy_float:.2%} in float, {accuracy_fixed:.2%} in fixed point\n"
-        "Decisions changed  {decisions_changed} of {decisions}\n"
-        "Similarity error   {mean_abs_error:.5f} on average, {max_abs_error:.5f} at most"
-    )
     show(figures, text.format(**figures), as_json)
 
 
@@ -219,4 +131,4 @@ def classify(
     show({"results": results}, "\n".join(lines), as_json)
 
 
-COMMANDS = (train, evaluate, compare, classify)
+COMMANDS = (evaluate, classify)
