@@ -21,8 +21,8 @@ def install(requirement: str, stamp: Path) -> None:
     if stamp.exists() and stamp.read_bytes() == project:
         return
     print(f"Installing into {VENV}", file=sys.stderr)
-    if not any(VENV.glob("*.installed")):
-        venv.create(VENV, with_pip=True)
+    if not any(PYTHON.parent.glob("pip*")):
+        venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", requirement]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr) != 0:
         sys.exit("error: pip could not install SimKRT")
