@@ -21,8 +21,8 @@ WIDTH_RANGES = {
 class Formats:
     """Widths that a user may choose. All others follow from these and the image size.
 
-    ``descriptor_bits``, ``kernel_bits`` and ``membership_bits`` count fraction bits; a distance
-    has the fraction bits of its descriptor. ``label_bits`` is the whole signed width of a leaf.
+    ``descriptor_bits``, ``kernel_bits`` and ``membership_bits`` count fraction bits; Haar and
+    covariance add two to ``descriptor_bits``. ``label_bits`` is the whole signed width of a leaf.
     """
 
     descriptor_bits: int = 8
@@ -33,10 +33,6 @@ class Formats:
     def __post_init__(self) -> None:
         for name, (low, high) in WIDTH_RANGES.items():
             check_range(name, getattr(self, name), low, high)
-
-    @property
-    def distance_one(self) -> int:
-        return 1 << self.descriptor_bits
 
     @property
     def kernel_one(self) -> int:

@@ -1,21 +1,25 @@
 """Kernels turn a distance into the share of a membership that goes left, to "alike"."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from functools import cache
+from typing import Annotated, Literal, Self
 
 import numpy as np
+from pydantic import Field
 
-from .errors import InputError, check_range
+from .errors import InputError
 from .formats import Formats, round_shift
 
-# No distance comes near this; it bounds the widths that a damaged model file can ask for.
+# No built-in distance comes near this; it bounds the widths that a damaged model file can ask for.
 MAX_DISTANCE = 256
+Distance = Annotated[float, Field(ge=0, le=MAX_DISTANCE)]
 
 
 class Kernel(ABC):
-    """A function from distance to [0, 1]."""
+    """A function from distance to [0, 1]. Subclass it to train with one of your own, in float."""
 
     @abstractmethod
     def __call__(self, distance: np.ndarray) -> np.ndarray: ...
@@ -29,17 +33,20 @@ class Kernel(ABC):
     def scaled(self, span: float) -> Self:
         """The same curve, for distances that run from 0 to ``span``."""
 
-    def quantise(self, formats: Formats) -> "FixedKernel":
+    def quantise(self, formats: Formats, distance_bits: int) -> "FixedKernel":
+        """The integer form, for distances with ``distance_bits`` fraction bits."""
         raise InputError(f"kernel {type(self).__name__} works in float only")
 
 
 @dataclass(frozen=True)
-class Ramp:
-    """The integer form of a piecewise-linear kernel: 0 from ``end`` up, 1 from ``width`` below."""
+class FixedKernel:
+    """The integer form of every kernel: a ramp that is 0 from ``end`` up and 1 from ``width``
+    below that. If ``curved``, the ramp is then looked up in ``bell_table``."""
 
     end: int
     width: int
     formats: Formats
+    curved: bool = False
 
     @property
     def shift(self) -> int:
@@ -51,41 +58,99 @@ class Ramp:
         return round((self.formats.kernel_one << self.shift) / self.width)
 
     def __call__(self, distance: np.ndarray) -> np.ndarray:
-        return round_shift(np.clip(self.end - distance, 0, self.width) * self.slope, self.shift)
+        ramp = round_shift(np.clip(self.end - distance, 0, self.width) * self.slope, self.shift)
+        return bell_table(self.formats)[ramp] if self.curved else ramp
 
 
-FixedKernel = Ramp
+def bell_reach(formats: Formats) -> float:
+    """Beyond this, exp(-x**2) rounds to zero."""
+    return math.sqrt(math.log(4 * formats.kernel_one))
+
+
+@cache
+def bell_table(formats: Formats) -> np.ndarray:
+    """exp(-x**2), from x = ``bell_reach`` down to x = 0."""
+    x = np.linspace(bell_reach(formats), 0, formats.kernel_one + 1)
+    return np.rint(np.exp(-x * x) * formats.kernel_one).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Step(Kernel):
+    """1 below ``a``, else 0."""
+
+    a: Distance
+    kind: Literal["step"] = "step"
+
+    def __call__(self, distance: np.ndarray) -> np.ndarray:
+        return (distance < self.a).astype(np.float64)
+
+    @classmethod
+    def candidates(cls) -> Sequence[Self]:
+        return [cls(n / 32) for n in range(1, 32)]
+
+    def scaled(self, span: float) -> Self:
+        return type(self)(float(self.a * span))
+
+    def quantise(self, formats: Formats, distance_bits: int) -> FixedKernel:
+        # Between whole numbers, a step is a ramp of width one.
+        return FixedKernel(math.ceil(self.a * 2**distance_bits), 1, formats)
 
 
 @dataclass(frozen=True)
 class Linear(Kernel):
     """1 below ``a - b``, 0 from ``a + b`` up, and a straight line between."""
 
-    a: float
-    b: float
+    a: Distance
+    b: Distance
     kind: Literal["linear"] = "linear"
-
-    def __post_init__(self) -> None:
-        check_range("a kernel's a", self.a, 0, MAX_DISTANCE)
-        check_range("a kernel's b", self.b, 0, MAX_DISTANCE)
 
     def __call__(self, distance: np.ndarray) -> np.ndarray:
         if self.b == 0:
-            return (distance < self.a).astype(np.float64)
+            return Step(self.a)(distance)
         return np.clip(self.a + self.b - distance, 0, 2 * self.b) / (2 * self.b)
 
     @classmethod
     def candidates(cls) -> Sequence[Self]:
-        edges = np.arange(16) / 16
-        return [cls((lo + hi) / 2, (hi - lo) / 2) for hi in edges[1:] for lo in edges if lo < hi]
+        # Narrower ramps fit the training classes a little better, and unseen ones worse.
+        edges = np.arange(17) / 16
+        ramps = [(lo, hi) for hi in edges for lo in edges if hi - lo >= 3 / 8]
+        return [cls((lo + hi) / 2, (hi - lo) / 2) for lo, hi in ramps]
 
     def scaled(self, span: float) -> Self:
         return type(self)(float(self.a * span), float(self.b * span))
 
-    def quantise(self, formats: Formats) -> Ramp:
-        one = formats.distance_one
-        start, end = round((self.a - self.b) * one), round((self.a + self.b) * one)
+    def quantise(self, formats: Formats, distance_bits: int) -> FixedKernel:
+        start, end = (round(edge * 2**distance_bits) for edge in (self.a - self.b, self.a + self.b))
         if start == end:
-            # Between whole numbers, a step is a ramp of width one.
-            return Ramp(int(np.ceil(self.a * one)), 1, formats)
-        return Ramp(end, end - start, formats)
+            return Step(self.a).quantise(formats, distance_bits)
+        return FixedKernel(end, end - start, formats)
+
+
+@dataclass(frozen=True)
+class Rbf(Kernel):
+    """exp(-a d**2)."""
+
+    a: Annotated[float, Field(ge=MAX_DISTANCE**-2)]
+    kind: Literal["rbf"] = "rbf"
+
+    def __call__(self, distance: np.ndarray) -> np.ndarray:
+        return np.exp(-self.a * np.square(distance))
+
+    @classmethod
+    def candidates(cls) -> Sequence[Self]:
+        return [cls(float(radius**-2)) for radius in np.geomspace(1 / 16, 1, 25)]
+
+    def scaled(self, span: float) -> Self:
+        return type(self)(float(self.a / span**2))
+
+    def quantise(self, formats: Formats, distance_bits: int) -> FixedKernel:
+        end = max(1, round(bell_reach(formats) / math.sqrt(self.a) * 2**distance_bits))
+        return FixedKernel(end, end, formats, curved=True)
+
+
+KERNELS: dict[str, tuple[type[Kernel], ...]] = {
+    "step": (Step,),
+    "linear": (Linear,),
+    "rbf": (Rbf,),
+    "auto": (Step, Linear, Rbf),
+}

@@ -9,13 +9,13 @@ from typing import cast
 
 import numpy as np
 
-from .descriptors.bank import FeatureBank, Vectors
+from .descriptors.bank import FeatureBank, Vectors, fixed_form
 from .descriptors.base import Feature
 from .errors import InputError
 from .formats import Formats, round_shift
 from .images import Preprocessing
-from .kernels import Kernel
-from .tree import Leaf, Node, leaves, rebuild
+from .kernels import FixedKernel, Kernel
+from .tree import Leaf, Node, Split, leaves, rebuild
 
 Distances = Callable[[int], np.ndarray]
 
@@ -121,11 +121,15 @@ class Model(Comparator):
             rebuild(
                 tree,
                 lambda label: round(label * 2.0**shift),
-                lambda split: (split.feature, cast(Kernel, split.kernel).quantise(formats)),
+                self._quantise_test,
             )
             for tree in self.trees
         )
         return IntegerModel(self.preprocessing, self.features, trees, formats, shift)
+
+    def _quantise_test(self, split: Split) -> tuple[int, FixedKernel]:
+        bits = fixed_form(self.features[split.feature].descriptor).fraction_bits(self.formats)
+        return split.feature, cast(Kernel, split.kernel).quantise(self.formats, bits)
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from . import limits
 from .descriptors.base import Feature
+from .descriptors.covariance import Covariance, LogCovariance
+from .descriptors.haar import Haar
 from .descriptors.hog import Hog
 from .errors import InputError, check_range
 from .files import write_whole
 from .formats import Formats
 from .images import Preprocessing
-from .kernels import Linear
+from .kernels import Linear, Rbf, Step
 from .model import Model
 from .pixels import Rect
 from .tree import Leaf, Node, Split, splits, walk
@@ -34,13 +36,13 @@ class _Header(BaseModel):
 
 
 class _Feature(_Record):
-    descriptor: Hog
+    descriptor: Annotated[Haar | Hog | Covariance | LogCovariance, Field(discriminator="kind")]
     rect: Rect
 
 
 class _Split(_Record):
     feature: int
-    kernel: Linear
+    kernel: Annotated[Step | Linear | Rbf, Field(discriminator="kind")]
 
 
 # A tree is its nodes, parents first and left before right. A bare number is a leaf's label.
@@ -65,6 +67,7 @@ class _File(_Ensemble):
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write ``model`` to ``path``, whole or not at all."""
+    model.quantise()  # refuses a user's own descriptor or kernel, which would need code to load
     content = {
         "format": FORMAT,
         "version": VERSION,
@@ -128,8 +131,9 @@ def _flat(node: Node) -> object:
 
 def _model(file: _File, record: _Ensemble) -> Model:
     features = tuple(Feature(item.descriptor, item.rect) for item in record.features)
-    for feature in features:
+    for feature in record.features:
         _check_rect(feature.rect, file.preprocessing)
+        feature.descriptor.check(feature.rect, file.preprocessing.channels)
     trees = tuple(_tree(nodes) for nodes in record.trees)
     check_range("the number of trees", len(trees), 1, limits.MAX_SPLITS)
     check_range("the number of splits", len(splits(*trees)), 0, limits.MAX_SPLITS)

@@ -1,18 +1,18 @@
 """Describing images for a list of features, one pass for each kind of descriptor."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..errors import InputError
 from ..formats import Formats
 from ..pixels import Rect
-from ..progress import track
+from ..parallel import on_all_cores
 from .base import Descriptor, Feature, FixedDescriptor
 
 # Pixels described at a time: few enough for the integral images to stay in cache.
-BATCH_PIXELS = 1 << 17
+BATCH_PIXELS = 1 << 18
 
 # One array a feature, of shape (images, length).
 Vectors = list[np.ndarray]
@@ -25,20 +25,26 @@ class FeatureBank:
         self.features = features
         self.formats = formats
 
-    @property
-    def unit(self) -> float:
+    def unit(self, index: int) -> float:
         """The real value of a distance of 1."""
-        return 1 / self.formats.distance_one if self.formats else 1.0
+        if self.formats is None:
+            return 1.0
+        return 2.0 ** -fixed_form(self.features[index].descriptor).fraction_bits(self.formats)
 
     def describe(self, images: np.ndarray) -> Vectors:
+        vectors: dict[int, np.ndarray] = {}
+        for indices, block in self.blocks(images):
+            vectors.update(zip(indices, block, strict=True))
+        return [vectors[index] for index in range(len(self.features))]
+
+    def blocks(self, images: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
+        """For each descriptor: its features, and their vectors as (features, images, length)."""
         groups = defaultdict(list)
         for index, feature in enumerate(self.features):
             groups[feature.descriptor].append(index)
-        vectors: dict[int, np.ndarray] = {}
         for descriptor, indices in groups.items():
             rects = [self.features[index].rect for index in indices]
-            vectors.update(zip(indices, self._describe_all(descriptor, images, rects), strict=True))
-        return [vectors[index] for index in range(len(self.features))]
+            yield indices, self._describe_all(descriptor, images, rects)
 
     def distance(self, index: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         descriptor = self.features[index].descriptor
@@ -49,13 +55,20 @@ class FeatureBank:
     def _describe_all(
         self, descriptor: Descriptor, images: np.ndarray, rects: list[Rect]
     ) -> np.ndarray:
-        """An array of shape (rects, images, length)."""
         first = self._describe_batch(descriptor, images[:1], rects)
+        if first.ndim != 3 or first.shape[:2] != (1, len(rects)):
+            raise InputError(
+                f"{type(descriptor).__name__}.describe must give (images, rects, length) = "
+                f"(1, {len(rects)}, any), not {first.shape}"
+            )
         vectors = np.empty((len(rects), len(images), first.shape[-1]), first.dtype)
-        step = max(1, BATCH_PIXELS // images[0].size)
-        for start in track(range(0, len(images), step), "describing"):
+        step = max(1, BATCH_PIXELS // images[0, :, :, 0].size)
+
+        def fill(start: int) -> None:
             batch = self._describe_batch(descriptor, images[start : start + step], rects)
             vectors[:, start : start + step] = batch.swapaxes(0, 1)
+
+        on_all_cores(fill, range(0, len(images), step), "describing")
         return vectors
 
     def _describe_batch(

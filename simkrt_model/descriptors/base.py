@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from ..pixels import Rect
 
 
 class Descriptor(ABC):
-    """Turns a rectangle of one image into a vector, and two such vectors into a distance."""
+    """Turns a rectangle of one image into a vector, and two such vectors into a distance.
+
+    Subclass it to train on a descriptor of your own, in float. Instances must be hashable.
+    """
 
     @abstractmethod
     def describe(self, images: np.ndarray, rects: Sequence[Rect]) -> np.ndarray:
@@ -24,6 +28,9 @@ class Descriptor(ABC):
 
 class FixedDescriptor(Descriptor):
     """A descriptor that also has an integer form, and so gateware."""
+
+    # Fraction bits beyond ``Formats.descriptor_bits``.
+    extra_bits: ClassVar[int] = 0
 
     @property
     @abstractmethod
@@ -38,7 +45,14 @@ class FixedDescriptor(Descriptor):
     def describe_fixed(
         self, images: np.ndarray, rects: Sequence[Rect], formats: Formats
     ) -> np.ndarray:
-        """As ``describe``, in units of ``1 / formats.distance_one``."""
+        """As ``describe``, in integers."""
+
+    def fraction_bits(self, formats: Formats) -> int:
+        """Of a distance, and of the elements that a Euclidean one is taken between."""
+        return formats.descriptor_bits + self.extra_bits
+
+    def check(self, rect: Rect, channels: int) -> None:
+        """Refuse a rectangle that this descriptor cannot describe."""
 
     def distance_fixed(self, a: np.ndarray, b: np.ndarray, formats: Formats) -> np.ndarray:
         return isqrt(np.square(np.subtract(a, b, dtype=np.int64)).sum(axis=-1))
