@@ -1,6 +1,6 @@
 """Classifying with a gallery, and measuring how often that is right."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from . import limits
 from .dataset import Dataset
 from .errors import InputError, check_range
-from .knn import Votes, vote
+from .knn import NOBODY, Votes, vote
 from .model import Comparator
 from .progress import track
 
@@ -16,10 +16,13 @@ from .progress import track
 DRAWS = 10
 # Comparisons in memory at a time.
 BATCH = 1 << 16
-NOBODY = -1
 
 # Scores queries i against prototypes j.
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# The same, in several ways at once.
+Scorers = Callable[[np.ndarray, np.ndarray], Iterable[np.ndarray]]
+# Tells which scores are too low to name a class.
+Doubt = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """``predicted[q, draw]`` and ``truth[q]`` index ``classes``."""
+    """``predicted[q, draw]`` and ``truth[q]`` index ``classes``; NOBODY is "unknown"."""
 
     predicted: np.ndarray
     truth: np.ndarray
@@ -58,56 +61,105 @@ def scorer(model: Comparator, queries: np.ndarray, prototypes: np.ndarray) -> Sc
     return lambda i, j: model.scores(a, i, b, j)
 
 
-def classify(model: Comparator, queries: np.ndarray, gallery: Dataset, neighbors: int) -> Votes:
-    """The vote for each query, with every image of ``gallery`` a prototype."""
-    score = scorer(model, queries, gallery.images)
-    parts = []
+def classify(
+    model: Comparator,
+    queries: np.ndarray,
+    gallery: Dataset,
+    neighbors: int,
+    threshold: float | None = None,
+) -> Votes:
+    """The vote for each query, with every image of ``gallery`` a prototype.
+
+    A winner whose similarity is below ``threshold`` gives way to NOBODY.
+    """
+    score = _alone(scorer(model, queries, gallery.images))
+    parts: list[Votes] = []
     for batch in _batches(np.arange(len(queries)), len(gallery)):
         chosen = np.broadcast_to(np.arange(len(gallery)), (len(batch), 1, len(gallery)))
-        parts.append(_vote(score, batch, chosen, gallery.labels, neighbors))
-    return Votes(
+        parts += _votes(score, batch, chosen, gallery.labels, neighbors)
+    votes = Votes(
         np.concatenate([part.labels for part in parts]),
         np.concatenate([part.scores for part in parts]),
     )
+    doubt = _doubt(model, threshold)
+    return votes.unknown_where(doubt(votes.scores)) if doubt else votes
 
 
 def evaluate(
-    model: Comparator, data: Dataset, gallery: Dataset | None, protocol: Protocol
+    model: Comparator,
+    data: Dataset,
+    gallery: Dataset | None,
+    protocol: Protocol,
+    threshold: float | None = None,
 ) -> Evaluation:
-    """k-NN accuracy on ``data``. With no gallery, its other images are a query's prototypes."""
-    prototypes = data if gallery is None else gallery
-    return evaluate_scorer(scorer(model, data.images, prototypes.images), data, gallery, protocol)
+    """k-NN accuracy on ``data``. With no gallery, its other images are a query's prototypes.
+
+    A query with no prototype is left out; with a ``threshold``, its right answer is "unknown".
+    """
+    score = scorer(model, data.images, (data if gallery is None else gallery).images)
+    return evaluate_scorer(score, data, gallery, protocol, _doubt(model, threshold))
 
 
 def evaluate_scorer(
-    score: Scorer, data: Dataset, gallery: Dataset | None, protocol: Protocol
+    score: Scorer,
+    data: Dataset,
+    gallery: Dataset | None,
+    protocol: Protocol,
+    doubt: Doubt | None = None,
 ) -> Evaluation:
+    return evaluate_scorers(_alone(score), data, gallery, protocol, doubt)[0]
+
+
+def evaluate_scorers(
+    scores: Scorers,
+    data: Dataset,
+    gallery: Dataset | None,
+    protocol: Protocol,
+    doubt: Doubt | None = None,
+) -> list[Evaluation]:
+    """An evaluation for each way of scoring, all on the same draws of prototypes."""
     pool = data if gallery is None else gallery
-    pool.need_two_classes()
-    truth = _truth(data, gallery)
-    queries = np.flatnonzero(truth != NOBODY)
+    if gallery is None or doubt is None:
+        pool.need_two_classes()
+    truth = true_labels(data, gallery)
+    queries = np.arange(len(data)) if doubt else _answerable(truth, data, gallery)
     drawer = _Drawer(pool.labels, protocol)
-    predicted = []
+    parts = []
     for batch in _batches(queries, drawer.draws * drawer.width):
         chosen = drawer.draw(batch if gallery is None else np.full_like(batch, NOBODY))
-        votes = _vote(score, batch, chosen, pool.labels, protocol.neighbors)
-        predicted.append(votes.labels.reshape(len(batch), -1))
-    skipped = len(data) - len(queries)
-    return Evaluation(np.concatenate(predicted), truth[queries], pool.classes, skipped)
+        votes = _votes(scores, batch, chosen, pool.labels, protocol.neighbors)
+        answers = (each.unknown_where(doubt(each.scores)) if doubt else each for each in votes)
+        parts.append([each.labels.reshape(len(batch), -1) for each in answers])
+    return [
+        Evaluation(predicted, truth[queries], pool.classes, len(data) - len(queries))
+        for predicted in np.concatenate(parts, axis=1)
+    ]
 
 
-def _truth(data: Dataset, gallery: Dataset | None) -> np.ndarray:
+def true_labels(data: Dataset, gallery: Dataset | None) -> np.ndarray:
     """Each query's class among the prototypes' classes, or NOBODY if it has no prototype."""
     if gallery is None:
-        truth = np.where(np.bincount(data.labels)[data.labels] > 1, data.labels, NOBODY)
+        return np.where(np.bincount(data.labels)[data.labels] > 1, data.labels, NOBODY)
+    index = {name: label for label, name in enumerate(gallery.classes)}
+    return np.array([index.get(name, NOBODY) for name in data.classes])[data.labels]
+
+
+def _answerable(truth: np.ndarray, data: Dataset, gallery: Dataset | None) -> np.ndarray:
+    if (truth != NOBODY).any():
+        return np.flatnonzero(truth != NOBODY)
+    if gallery is None:
         cause = "no class has two images, so no query has a prototype; give a gallery"
     else:
-        index = {name: label for label, name in enumerate(gallery.classes)}
-        truth = np.array([index.get(name, NOBODY) for name in data.classes])[data.labels]
         cause = f"none of its classes is in {gallery.source}"
-    if (truth == NOBODY).all():
-        raise InputError(f"{data.source}: {cause}")
-    return truth
+    raise InputError(f"{data.source}: {cause}")
+
+
+def _alone(score: Scorer) -> Scorers:
+    return lambda i, j: [score(i, j)]
+
+
+def _doubt(model: Comparator, threshold: float | None) -> Doubt | None:
+    return None if threshold is None else lambda scores: model.similarity(scores) < threshold
 
 
 def _batches(queries: np.ndarray, comparisons_each: int) -> Iterator[np.ndarray]:
@@ -116,18 +168,19 @@ def _batches(queries: np.ndarray, comparisons_each: int) -> Iterator[np.ndarray]
         yield queries[start : start + step]
 
 
-def _vote(
-    score: Scorer, queries: np.ndarray, chosen: np.ndarray, labels: np.ndarray, neighbors: int
-) -> Votes:
-    """One vote for each row of ``chosen``, which has shape (queries, draws, prototypes)."""
+def _votes(
+    score: Scorers, queries: np.ndarray, chosen: np.ndarray, labels: np.ndarray, neighbors: int
+) -> Iterator[Votes]:
+    """For each way of scoring, a vote for each row of ``chosen``: (queries, draws, prototypes)."""
     present = chosen != NOBODY
     keys = (queries[:, None, None] * len(labels) + chosen)[present]
     distinct, inverse = np.unique(keys, return_inverse=True)
-    scores = np.full(chosen.shape, -np.inf)
-    scores[present] = score(*np.divmod(distinct, len(labels)))[inverse]
     width = chosen.shape[-1]
     voters = np.where(present, labels[chosen], NOBODY)
-    return vote(scores.reshape(-1, width), voters.reshape(-1, width), neighbors)
+    for found in score(*np.divmod(distinct, len(labels))):
+        scores = np.full(chosen.shape, -np.inf)
+        scores[present] = found[inverse]
+        yield vote(scores.reshape(-1, width), voters.reshape(-1, width), neighbors)
 
 
 class _Drawer:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# In place of a label or an index: no class, or no prototype. As an answer it means "unknown".
+NOBODY = -1
+
 
 @dataclass(frozen=True)
 class Votes:
@@ -11,6 +14,9 @@ class Votes:
 
     labels: np.ndarray
     scores: np.ndarray
+
+    def unknown_where(self, doubtful: np.ndarray) -> "Votes":
+        return Votes(np.where(doubtful, NOBODY, self.labels), self.scores)
 
 
 def vote(scores: np.ndarray, labels: np.ndarray, neighbors: int) -> Votes:

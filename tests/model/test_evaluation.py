@@ -49,3 +49,12 @@ def test_a_query_with_no_prototype_is_left_out():
     data = labelled([0, 0, 1, 1, 2])
     result = evaluate_scorer(lambda i, j: data.labels[i] == data.labels[j], data, None, Protocol())
     assert (result.accuracy, result.skipped) == (1, 1)
+
+
+@pytest.mark.parametrize(("least", "accuracy"), [(0, 0.8), (1, 1), (2, 0.2)])
+def test_with_a_threshold_a_query_with_no_prototype_should_be_unknown(least, accuracy):
+    data = labelled([0, 0, 1, 1, 2])
+    result = evaluate_scorer(
+        lambda i, j: data.labels[i] == data.labels[j], data, None, Protocol(), lambda s: s < least
+    )
+    assert (result.accuracy, result.skipped) == (accuracy, 0)
