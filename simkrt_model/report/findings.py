@@ -1,0 +1,58 @@
+"""Gathering what a report shows of an evaluation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..evaluation import Evaluation, Protocol
+from ..knn import NOBODY
+from ..model import Comparator
+from ..verification import Roc, Trial, Verification, both_kinds, pair_scores, roc
+from . import measures
+
+ROC_PAIRS = 6_000
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A report leaves out what is missing. ``errors`` go with ``measures.rounds``."""
+
+    image: np.ndarray | None = None
+    evaluation: Evaluation | None = None
+    curves: Mapping[str, Roc] = field(default_factory=dict)
+    errors: Sequence[float] = ()
+    visited: np.ndarray | None = None
+
+
+def class_findings(
+    model: Comparator,
+    data: Dataset,
+    gallery: Dataset | None,
+    protocol: Protocol,
+    result: Evaluation,
+    visited: np.ndarray,
+) -> Findings:
+    images, pairs = measures.sample_comparisons(data, gallery, ROC_PAIRS, 0.5, protocol.seed)
+    curves = {}
+    if both_kinds(pairs.same):
+        name = f"{len(pairs):,} sampled pairs of a query and a prototype"
+        curves[name] = roc(pair_scores(model, images, pairs), pairs.same)
+    # With a threshold there may be strangers only, or one class: nothing to choose between.
+    contested = len(result.classes) > 1 and (result.truth != NOBODY).any()
+    errors = measures.class_errors(model, data, gallery, protocol) if contested else []
+    return Findings(measures.typical_image(data.images), result, curves, errors, visited)
+
+
+def pair_findings(
+    model: Comparator,
+    trial: Trial,
+    whole: Verification,
+    groups: Mapping[str, Verification],
+    visited: np.ndarray,
+) -> Findings:
+    results = {"all pairs": whole} | {f"group {name}": part for name, part in groups.items()}
+    curves = {name: curve for name, result in results.items() if (curve := result.roc)}
+    errors = measures.pair_errors(model, trial.images, trial.pairs)
+    return Findings(measures.typical_image(trial.images), None, curves, errors, visited)
