@@ -1,19 +1,20 @@
 """Labelled images: found on disk first, then loaded for one model's preprocessing."""
 
 import hashlib
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from .errors import InputError
-from .images import ImageFile, Preprocessing, default_size
-from .progress import track
+from .images import ImageSource, Preprocessing, default_size, load_images
 
 # Enough images to find a typical shape.
 SIZE_SAMPLE = 200
+COLOUR_SAMPLE = 40
+# Channels this far apart are colour; less is the noise that JPEG or a scanner adds to grey.
+COLOUR_SPREAD = 12
 
 
 @dataclass(frozen=True)
@@ -50,67 +51,35 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Listing:
-    """Image files and their classes, not yet decoded."""
+    """Images and their classes, not yet decoded."""
 
     source: Path
-    files: Sequence[ImageFile]
+    files: Sequence[ImageSource]
     labels: Sequence[str]
     passed_over: int = 0
 
-    def default_size(self) -> tuple[int, int]:
-        step = -(-len(self.files) // SIZE_SAMPLE)
-        return default_size([file.size() for file in self.files[::step]])
+    def sizes(self) -> list[tuple[int, int]]:
+        """Width and height of a sample of the images."""
+        return [file.size() for file in self._sample(SIZE_SAMPLE)]
 
-    def load(self, preprocessing: Preprocessing) -> Dataset:
+    def default_size(self) -> tuple[int, int]:
+        return default_size(self.sizes())
+
+    def is_colour(self) -> bool:
+        """True if a tenth of a sample of the images have colour in a hundredth of their pixels."""
+        images = load_images(self._sample(COLOUR_SAMPLE), Preprocessing(32, 32, channels=3))
+        coloured = (np.ptp(images, axis=3) > COLOUR_SPREAD).mean(axis=(1, 2)) >= 0.01
+        return bool(coloured.mean() >= 0.1)
+
+    def numbered(self) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Each image's class as an index, and the classes in the order that they first occur."""
         classes = tuple(dict.fromkeys(self.labels))
         index = {name: label for label, name in enumerate(classes)}
-        labels = np.array([index[name] for name in self.labels])
-        names = tuple(map(str, self.files))
+        return np.array([index[name] for name in self.labels]), classes
+
+    def load(self, preprocessing: Preprocessing) -> Dataset:
         images = load_images(self.files, preprocessing)
-        return Dataset(images, labels, classes, names, str(self.source))
+        return Dataset(images, *self.numbered(), tuple(map(str, self.files)), str(self.source))
 
-
-def load_images(files: Sequence[ImageFile], preprocessing: Preprocessing) -> np.ndarray:
-    images = np.empty((len(files), *preprocessing.shape), np.uint8)
-    for index, file in enumerate(track(files, "reading images")):
-        images[index] = file.load(preprocessing)
-    return images
-
-
-def list_images(root: Path) -> Listing:
-    """Find the images in a folder that has one subfolder for each class."""
-    if not root.is_dir():
-        raise InputError(f"{root}: " + ("not a folder" if root.exists() else "no such folder"))
-    files, labels, passed_over = [], [], 0
-    for folder in _entries(root):
-        if _hidden(folder) or not folder.is_dir():
-            passed_over += 1
-            continue
-        found = [ImageFile(path) for path in _entries(folder)]
-        images = [file for file in found if _plain(file.path) and file.is_image()]
-        if not images:
-            raise InputError(f"{folder}: this class has no images")
-        files += images
-        labels += [folder.name] * len(images)
-        passed_over += len(found) - len(images)
-    if not files:
-        raise InputError(f"{root}: no images found; it needs a subfolder for each class")
-    return Listing(root, files, labels, passed_over)
-
-
-def _entries(folder: Path) -> Iterator[Path]:
-    """In an order that letter case, file endings and the file system do not change."""
-
-    def natural(path: Path) -> tuple[list[str], str]:
-        parts = re.split(r"(\d+)", path.stem.casefold())
-        return [part.zfill(20) if part.isdigit() else part for part in parts], path.name
-
-    return iter(sorted(folder.iterdir(), key=natural))
-
-
-def _hidden(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in ("__MACOSX", "@eaDir")
-
-
-def _plain(path: Path) -> bool:
-    return path.is_file() and not _hidden(path)
+    def _sample(self, count: int) -> Sequence[ImageSource]:
+        return self.files[:: -(-len(self.files) // count)]

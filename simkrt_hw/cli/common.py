@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from simkrt_model.dataset import Dataset, Listing, list_images
+from simkrt_model.dataset import Dataset, Listing
+from simkrt_model.layouts import PairListing, list_images, list_pairs
 from simkrt_model.model import Model
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,19 @@ class Size(click.ParamType):
 
 def find_images(path: Path) -> Listing:
     listing = list_images(path)
-    if listing.passed_over:
-        log.info("%s: passed over %d hidden or stray files", path, listing.passed_over)
+    _note_strays(listing)
     return listing
+
+
+def find_pairs(data_path: Path, pairs_path: Path) -> PairListing:
+    found = list_pairs(data_path, pairs_path)
+    _note_strays(found.listing)
+    return found
+
+
+def _note_strays(listing: Listing) -> None:
+    if listing.passed_over:
+        log.info("%s: passed over %d hidden or stray files", listing.source, listing.passed_over)
 
 
 def load_data(path: Path, model: Model) -> Dataset:
@@ -49,6 +60,7 @@ def load_data(path: Path, model: Model) -> Dataset:
 
 
 def load_gallery(path: Path | None, model: Model) -> Dataset | None:
+    """The prototypes in a gallery file, or in any DATA."""
     return None if path is None else load_data(path, model)
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from simkrt_model.dataset import list_images
 from simkrt_model.errors import InputError
 from simkrt_model.images import ImageFile, Preprocessing
+from simkrt_model.layouts import list_images
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (30, 20), np.uint8)
 CLEAN = Image.fromarray(PIXELS)

@@ -1,0 +1,53 @@
+"""The class in a file's name."""
+
+import re
+from collections.abc import Sequence
+
+from ..errors import InputError
+from ..images import without_ending
+
+# The first rule that fits every name is used. Its group is the class.
+_NUMBERED = (
+    re.compile(r"(.+?) ?\(\d+\)"),  # cat (3)
+    re.compile(r"(.+?)(?:[._ -]+\d+(?: ?\(\d+\))?| ?\(\d+\))"),  # Ann_Lee_0001, obj12__35, cat.12
+    re.compile(r"(\D*[^\d._ -])[._ -]*\d+"),  # cat12
+)
+# Almost any name fits these, so they count only if they put images together.
+_WORDED = (
+    re.compile(r"(.+?)__.+"),  # obj12__left
+    re.compile(r"([^\W\d][^.]*)(?:\..+)?"),  # subject01.happy
+    re.compile(r"([^\W\d_]+\d+)[_ -].+"),  # subject01_happy
+)
+_CAMERA = re.compile(
+    r"_?(img|image|dsc[nf]?|pxl|gopr|pic|picture|photo|frame|scan|screenshot|untitled)([\W_].*)?",
+    re.I,
+)
+_ADVICE = "name files like cat_1.jpg, give each class a subfolder, or write a CSV manifest"
+
+
+def classes_in_names(names: Sequence[str], place: str) -> list[str]:
+    stems = [without_ending(name) for name in names]
+    closest: list[re.Match | None] = []
+    for rule in (*_NUMBERED, *_WORDED):
+        matches = [rule.fullmatch(stem) for stem in stems]
+        labels = [match[1] for match in matches if match]
+        if rule in _WORDED and 2 * len(set(labels)) > len(labels):
+            continue
+        if len(labels) == len(names):
+            _check_clear(names, labels, place)
+            return labels
+        # A rule that fits most names is the one meant; a later one would only misread them.
+        if 2 * len(labels) > len(names) and rule is not _NUMBERED[0]:
+            closest = closest or matches
+    odd = names[closest.index(None)] if closest else names[0]
+    raise InputError(f"{place}: cannot tell the class from the name {odd!r}; {_ADVICE}")
+
+
+def _check_clear(names: Sequence[str], labels: Sequence[str], place: str) -> None:
+    for name, label in zip(names, labels, strict=True):
+        if _CAMERA.fullmatch(label):
+            raise InputError(f"{place}: {name!r} has a serial number but no class; {_ADVICE}")
+        if len(re.findall(r"\d+", label)) > 1:
+            raise InputError(
+                f"{place}: cannot tell which numbers in {name!r} are the class; {_ADVICE}"
+            )

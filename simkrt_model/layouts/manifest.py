@@ -1,0 +1,98 @@
+"""A CSV file with a row for each image: its path, its class, and perhaps a box to crop."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from .. import limits
+from ..archive import AnyPath
+from ..dataset import Listing
+from ..errors import InputError, check_range
+from ..images import ImageFile
+from .boxes import BoxColumns
+from .tables import Row, Table
+
+log = logging.getLogger(__name__)
+
+# In order of preference, as `Row.column` spells them.
+PATHS = (
+    *("path", "filepath", "imagepath", "imgpath", "relativepath", "filename", "file", "fname"),
+    *("imagefile", "imagefilename", "imagename", "image", "img", "paths", "filepaths", "images"),
+    *("filenames", "files", "picture", "photo", "imageid"),
+)
+LABELS = (
+    *("label", "class", "classname", "labelname", "category", "labels", "classes", "classid"),
+    *("labelid", "categoryid", "target", "identity", "person", "subject", "name"),
+)
+
+
+def is_manifest(path: AnyPath) -> bool:
+    try:
+        return path.name.lower().endswith((".csv", ".tsv")) and bool(Table(path).find(_is_header))
+    except InputError:
+        return False
+
+
+def list_manifest(path: AnyPath, source: Path) -> Listing:
+    table = Table(path)
+    found = table.find(_is_header)
+    if found is None:
+        raise InputError(f"{path}: a manifest needs a header with the columns path and label")
+    separator, header = found
+    read = _row_reader(table, header)
+    rows = (row for row in table.rows(separator) if row.line > header.line)
+    images = []
+    for row in rows:
+        if row.cells != header.cells:  # joined files repeat it
+            images.append(read(row))
+            check_range(f"{path}: the number of images", len(images), 1, limits.MAX_IMAGES)
+    if not images:
+        raise InputError(f"{path}: has a header but no images")
+    distinct = dict.fromkeys(images)
+    if len(distinct) < len(images):
+        log.info("%s: passed over %d repeated rows", path, len(images) - len(distinct))
+    return Listing(source, [file for file, _ in distinct], [label for _, label in distinct])
+
+
+def _is_header(row: Row) -> bool:
+    return row.column(PATHS) is not None and row.column(LABELS) is not None
+
+
+def _row_reader(table: Table, header: Row) -> Callable[[Row], tuple[ImageFile, str]]:
+    path_at, label_at = header.column(PATHS) or 0, header.column(LABELS) or 0
+    boxes, locate = BoxColumns.of(table, header), _locator(table.path.parent)
+
+    def read(row: Row) -> tuple[ImageFile, str]:
+        name, label = row.cell(path_at), row.cell(label_at)
+        if any(row.cells[len(header.cells) :]):
+            raise table.error(row, "more cells than the header; quote those that hold a separator")
+        if not name or not label:
+            raise table.error(row, f"{name} has no label" if name else "the path is empty")
+        if "\n" in label:
+            raise table.error(row, "the label runs over several lines; is a quote left open?")
+        if (path := locate(name)) is None:
+            raise table.error(row, f"no image {name!r}; paths start from the manifest's folder")
+        return ImageFile(path, boxes.read(row, ImageFile(path)) if boxes else None), label
+
+    return read
+
+
+def _locator(root: AnyPath) -> Callable[[str], AnyPath | None]:
+    """Finds files as Windows would, where the manifest may have been written."""
+
+    @cache
+    def by_case(folder: AnyPath) -> dict[str, AnyPath]:
+        return {path.name.casefold(): path for path in folder.iterdir()} if folder.is_dir() else {}
+
+    def locate(name: str) -> AnyPath | None:
+        name, path = name.replace("\\", "/"), root
+        if len(name) > limits.MAX_NAME_LENGTH:
+            return None
+        if (root / name).is_file():
+            return root / name
+        for part in name.split("/"):
+            path = by_case(path).get(part.casefold(), path / part)
+        return path if path.is_file() else None
+
+    return locate

@@ -1,0 +1,77 @@
+"""Which layout a path holds."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from .. import limits
+from ..archive import Archive, is_zip
+from ..dataset import Listing
+from ..errors import InputError, check_range
+from ..galleryfile import INDEX, list_gallery
+from ..images import ImageFile
+from .arrays import is_npz, list_arrays
+from .classes import list_folder
+from .folders import Folder
+from .manifest import list_manifest
+from .tables import TABLE_ENDINGS
+
+log = logging.getLogger(__name__)
+
+
+def list_images(path: str | Path) -> Listing:
+    """The images and classes in a folder, a zip, a CSV manifest, an ``.npz`` or a gallery file."""
+    path = Path(path)
+    with naming_os_errors(path):
+        found = _open(path, labelled=True)
+        listing = list_folder(found, path) if isinstance(found, Folder) else found
+    check_range(f"{path}: the number of images", len(listing.files), 1, limits.MAX_IMAGES)
+    _warn_of_twins(listing)
+    return listing
+
+
+def list_unlabelled(path: Path) -> Listing:
+    """Every image at any depth. The labels are empty."""
+    found = _open(path, labelled=False)
+    if isinstance(found, Listing):
+        return replace(found, labels=[""] * len(found.files))
+    folders = list(found.walk())
+    files = [file for folder in folders for file in folder.images]
+    check_range(f"{path}: the number of images", len(files), 1, limits.MAX_IMAGES)
+    return Listing(path, files, [""] * len(files), sum(folder.strays for folder in folders))
+
+
+@contextmanager
+def naming_os_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: cannot read: {error.strerror}") from error
+
+
+def _open(path: Path, *, labelled: bool) -> Folder | Listing:
+    if path.is_dir():
+        return Folder(path)
+    if not path.is_file():
+        raise InputError(f"{path}: " + ("not a plain file" if path.exists() else "no such folder"))
+    if is_zip(path):
+        archive = Archive(path)
+        if INDEX in archive.files:
+            return list_gallery(archive)
+        if "[Content_Types].xml" in archive.files or "mimetype" in archive.files:
+            raise InputError(f"{path}: an office document; save a spreadsheet as CSV")
+        return list_arrays(archive, labelled=labelled) if is_npz(archive) else Folder(archive.root)
+    if path.suffix.lower() in TABLE_ENDINGS:
+        return list_manifest(path, path)
+    what = "a single image" if ImageFile(path).is_image() else "damaged, or of another kind"
+    raise InputError(f"{path}: not a folder, zip, CSV manifest, .npz or gallery: it is {what}")
+
+
+def _warn_of_twins(listing: Listing) -> None:
+    seen: dict[str, str] = {}
+    for name in dict.fromkeys(listing.labels):
+        if (twin := seen.setdefault(name.casefold(), name)) != name:
+            log.warning("%s: %r and %r count as two classes", listing.source, twin, name)
+            return

@@ -1,0 +1,63 @@
+"""Rows of a text table, as spreadsheets and scripts save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from .. import limits
+from ..archive import AnyPath, size_of
+from ..errors import InputError, check_range
+
+TABLE_ENDINGS = (".csv", ".tsv", ".txt")
+SEPARATORS = ",;\t| "
+# Rows that may stand above the table proper.
+TITLE_ROWS = 30
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def column(self, names: Sequence[str]) -> int | None:
+        """Where this header has the first of ``names``, whatever its case and punctuation."""
+        keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in self.cells]
+        return next((keys.index(name) for name in names if name in keys), None)
+
+
+class Table:
+    def __init__(self, path: AnyPath) -> None:
+        self.path = path
+        check_range(f"{path}: its size in bytes", size_of(path), 0, limits.MAX_TABLE_BYTES)
+        try:
+            with path.open("rb") as stream:
+                self.text = stream.read().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+
+    def rows(self, separator: str) -> Iterator[Row]:
+        """Those that are not empty, without space around their cells."""
+        lines = io.StringIO(self.text, newline=None)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            for raw in reader:
+                if any(cells := [cell.strip() for cell in raw]):
+                    yield Row(reader.line_num, cells)
+        except csv.Error as error:
+            raise InputError(f"{self.path}: line {reader.line_num}: {error}") from error
+
+    def find(self, wanted: Callable[[Row], bool]) -> tuple[str, Row] | None:
+        """The first ``wanted`` row near the top, and the separator that makes it so."""
+        for separator in SEPARATORS:
+            for row in islice(self.rows(separator), TITLE_ROWS):
+                if wanted(row):
+                    return separator, row
+        return None
+
+    def error(self, row: Row, cause: str) -> InputError:
+        return InputError(f"{self.path}: line {row.line}: {cause}")

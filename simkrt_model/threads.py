@@ -1,0 +1,40 @@
+"""Reading and writing images on all cores. Pillow's codecs release the interpreter's lock."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from .progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Small enough that Ctrl-C is quick among large photographs.
+BATCH = 8
+# Batches handed out at once, so that results do not pile up.
+WINDOW = 256
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], title: str
+) -> Iterator[Result]:
+    """``work`` on each item, in order. The error raised is that of the first item to have one."""
+    cores = os.cpu_count() or 1
+    size = min(BATCH, len(items) // cores + 1)
+    starts = range(0, len(items), size)
+
+    def batch(start: int) -> list[Result]:
+        return [work(item) for item in items[start : start + size]]
+
+    # Warning filters are global: this puts them back, however the threads have left them.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        ThreadPoolExecutor(cores) as pool,
+        track(None, title, len(items)) as bar,
+    ):
+        for first in range(0, len(starts), WINDOW):
+            for results in pool.map(batch, starts[first : first + WINDOW]):
+                bar.update(len(results))
+                yield from results
