@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,8 +13,10 @@ from simkrt_model.dataset import Dataset, load_images
 from simkrt_model.errors import InputError
 from simkrt_model.evaluation import Protocol
 from simkrt_model.images import ImageFile
+from simkrt_model.knn import NOBODY
 from simkrt_model.model import Model
-from simkrt_model.modelfile import load_model
+from simkrt_model.report import measures, write_report
+from simkrt_model.report.findings import class_findings
 
 from .common import (
     data_argument,
@@ -25,6 +29,19 @@ from .common import (
     seed_option,
     show,
 )
+from .inspection import check_report, report_option
+from .models import (
+    CALIBRATED,
+    FLATTERED,
+    group_option,
+    model_name,
+    open_model,
+    read_threshold,
+    threshold_option,
+    warn_if_seen,
+    warn_if_trained_on,
+)
+from .verification import Outcome, evaluate_pairs, load_trial, pairs_option
 
 log = logging.getLogger(__name__)
 
@@ -60,24 +77,17 @@ def read_protocol(
 
 
 def warn_if_flattering(model: Model, data: Dataset, gallery: Dataset | None) -> None:
-    digests = data.digests()
-    known = {
-        "were used in training": model.trained_on,
-        "are also in the gallery": frozenset(gallery.digests() if gallery else ()),
-    }
-    for why, seen in known.items():
-        if count := sum(digest in seen for digest in digests):
-            log.warning(
-                "%s: %d of %d images %s, so accuracy is flattered",
-                data.source,
-                count,
-                len(data),
-                why,
-            )
+    warn_if_trained_on(model, data)
+    if gallery:
+        warn_if_seen(data, set(gallery.digests()), "are also in the gallery, so " + FLATTERED)
 
 
 @click.command()
 @evaluation_options
+@pairs_option("Verify these labelled pairs of DATA's images, in place of k-NN.")
+@threshold_option
+@group_option
+@report_option()
 def evaluate(
     model_path: Path,
     data_path: Path,
@@ -86,25 +96,68 @@ def evaluate(
     neighbors: int,
     seed: int,
     as_json: bool,
+    pairs_path: Path | None,
+    threshold_text: str | None,
+    group: str | None,
+    report_path: Path | None,
 ) -> None:
-    """Measure k-NN accuracy on DATA with the integer model, as the hardware would score it."""
+    """Measure k-NN accuracy or verification on DATA, with the integer model as in hardware."""
+    if pairs_path and (gallery_path or prototypes):
+        raise InputError("--pairs compares the pairs alone; leave out --gallery and --prototypes")
     protocol = read_protocol(prototypes, gallery_path, neighbors, seed)
-    model = load_model(model_path)
-    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+    check_report(report_path, model_path, data_path, gallery_path, pairs_path)
+    model = open_model(model_path, group)
+    threshold = read_threshold(threshold_text, model, model_path)
+    if pairs_path:
+        trial = load_trial(data_path, pairs_path, model)
+        # Each group's model has a calibrated threshold of its own.
+        given = None if threshold_text == CALIBRATED else threshold
+        outcome = evaluate_pairs(model, trial, given, seed)
+    else:
+        data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+        outcome = _evaluate_classes(model, data, gallery, protocol, threshold)
+    figures, text, findings = outcome
+    if report_path:
+        title = f"{model_name(model_path, group)} on {pairs_path or data_path}"
+        write_report(report_path, title, model, findings(), text)
+        figures["report"] = str(report_path)
+    show(figures, text, as_json)
+
+
+def _evaluate_classes(
+    model: Model,
+    data: Dataset,
+    gallery: Dataset | None,
+    protocol: Protocol,
+    threshold: float | None,
+) -> Outcome:
     warn_if_flattering(model, data, gallery)
-    result = evaluation.evaluate(model.quantise(), data, gallery, protocol)
+    integer = model.quantise()
+    result = evaluation.evaluate(integer, data, gallery, protocol, threshold)
     if result.skipped:
         log.warning(
-            "%s: left out %d images whose class has no prototype", data_path, result.skipped
+            "%s: left out %d images whose class has no prototype", data.source, result.skipped
         )
-    figures = {
+    sample = measures.sample_comparisons(data, gallery, measures.VISIT_PAIRS, 0, protocol.seed)
+    visited = measures.nodes_visited(integer, *sample)
+    figures: dict[str, Any] = {
         "accuracy": result.accuracy,
         "queries": len(result.truth),
         "classes": len(result.classes),
         "skipped": result.skipped,
+        "nodes_visited": float(visited.mean()),
     }
     text = "Accuracy {accuracy:.1%} in fixed point ({queries} queries, {classes} classes)"
-    show(figures, text.format(**figures), as_json)
+    if threshold is not None:
+        figures["threshold"] = threshold
+        figures["unknown"] = float((result.predicted == NOBODY).mean())
+        figures["strangers"] = int((result.truth == NOBODY).sum())
+        text += (
+            "\nBelow similarity {threshold:.3f}, {unknown:.1%} of answers are unknown; "
+            "{strangers} queries have no prototype, and should be"
+        )
+    findings = partial(class_findings, integer, data, gallery, protocol, result, visited)
+    return Outcome(figures, text.format(**figures), findings)
 
 
 @click.command()
@@ -112,22 +165,29 @@ def evaluate(
 @click.argument("images", metavar="IMAGE...", nargs=-1, required=True)
 @gallery_option("The known classes; every image is a prototype.", required=True)
 @neighbors_option
+@threshold_option
+@group_option
 @json_option
 def classify(
-    model_path: Path, images: tuple[str, ...], gallery_path: Path, neighbors: int, as_json: bool
+    model_path: Path,
+    images: tuple[str, ...],
+    gallery_path: Path,
+    neighbors: int,
+    threshold_text: str | None,
+    group: str | None,
+    as_json: bool,
 ) -> None:
     """Name each IMAGE with the integer model. To add a class, add its picture to the gallery."""
     protocol = Protocol(None, neighbors)
-    model = load_model(model_path)
+    model = open_model(model_path, group)
+    threshold = read_threshold(threshold_text, model, model_path)
     queries = load_images([ImageFile(Path(image)) for image in images], model.preprocessing)
     gallery, integer = load_data(gallery_path, model), model.quantise()
-    votes = evaluation.classify(integer, queries, gallery, protocol.neighbors)
-    similarities = integer.similarity(votes.scores).tolist()
-    results = [
-        {"image": image, "label": gallery.classes[label], "similarity": similarity}
-        for image, label, similarity in zip(images, votes.labels, similarities, strict=True)
-    ]
-    lines = ("{image}\t{label}\t{similarity:.3f}".format(**result) for result in results)
+    votes = evaluation.classify(integer, queries, gallery, protocol.neighbors, threshold)
+    labels = [None if label == NOBODY else gallery.classes[label] for label in votes.labels]
+    rows = list(zip(images, labels, integer.similarity(votes.scores).tolist(), strict=True))
+    results = [dict(zip(("image", "label", "similarity"), row, strict=True)) for row in rows]
+    lines = (f"{image}\t{label or 'unknown'}\t{value:.3f}" for image, label, value in rows)
     show({"results": results}, "\n".join(lines), as_json)
 
 

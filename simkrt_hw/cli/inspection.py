@@ -1,0 +1,69 @@
+"""The inspect command, and the option with which commands write a report."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from simkrt_model.errors import InputError
+from simkrt_model.files import check_writable
+from simkrt_model.images import ImageFile
+from simkrt_model.report import measures, write_report
+from simkrt_model.report.findings import Findings
+from simkrt_model.report.summary import summarise, summary_rows
+
+from .common import PATH, json_option, load_data, model_argument, show
+from .models import group_option, model_name, open_model
+
+log = logging.getLogger(__name__)
+
+
+def report_option(*aliases: str) -> Callable:
+    text = "Write pictures to this self-contained page."
+    names = (*aliases, "--report", "report_path")
+    return click.option(*names, metavar="FILE.html", type=PATH, help=text)
+
+
+def check_report(path: Path | None, *inputs: Path | None) -> None:
+    if path is None:
+        return
+    check_writable(path)
+    if path.exists() and any(other and other.exists() and other.samefile(path) for other in inputs):
+        raise InputError(f"{path}: cannot write the report over an input")
+
+
+@click.command()
+@model_argument
+@click.argument("data_path", metavar="[DATA]", type=PATH, required=False)
+@click.option("--image", "image_path", metavar="FILE", type=PATH, help="Draw on this image.")
+@report_option("-o")
+@group_option
+@json_option
+def inspect(
+    model_path: Path,
+    data_path: Path | None,
+    image_path: Path | None,
+    report_path: Path | None,
+    group: str | None,
+    as_json: bool,
+) -> None:
+    """Say what is in a model. A report draws its trees, and where they look on an image of DATA."""
+    if data_path and image_path:
+        raise InputError("give DATA or --image, not both")
+    check_report(report_path, model_path, data_path, image_path)
+    model = open_model(model_path, group)
+    image = ImageFile(image_path).load(model.preprocessing) if image_path else None
+    if data_path:
+        image = measures.typical_image(load_data(data_path, model).images)
+    figures = summarise(model)
+    text = "\n".join(f"{name:<13}{value}" for name, value in summary_rows(figures))
+    if report_path:
+        write_report(report_path, model_name(model_path, group), model, Findings(image))
+        figures["report"] = str(report_path)
+    elif image is not None:
+        log.warning("%s: only a report shows images; add --report", data_path or image_path)
+    show(figures, text, as_json)
+
+
+COMMANDS = (inspect,)

@@ -1,0 +1,65 @@
+"""Choosing a model and its threshold, and noticing images that it has seen."""
+
+import logging
+from collections.abc import Container
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from simkrt_model.dataset import Dataset
+from simkrt_model.errors import InputError, check_range
+from simkrt_model.model import Model
+from simkrt_model.modelfile import load_model
+
+log = logging.getLogger(__name__)
+
+CALIBRATED = "calibrated"
+FLATTERED = "accuracy is flattered"
+
+group_option = click.option("--group", metavar="NAME", help="Use this group's model.")
+threshold_option = click.option(
+    "--threshold",
+    "threshold_text",
+    metavar="X|calibrated",
+    help='The least similarity that counts as a match; below it the answer is "unknown".',
+)
+
+
+def open_model(path: Path, group: str | None) -> Model:
+    """The model in ``path``, or the one that ``group_option`` names."""
+    model = load_model(path)
+    if group is None:
+        return model
+    if group not in model.groups:
+        known = ", ".join(map(repr, model.groups)) or "none"
+        raise InputError(f"{path}: no group {group!r}; it has {known}")
+    return replace(model.groups[group], trained_on=model.trained_on)
+
+
+def model_name(path: Path, group: str | None) -> str:
+    return path.name if group is None else f"{path.name}, group {group}"
+
+
+def read_threshold(text: str | None, model: Model, path: Path) -> float | None:
+    if text is None:
+        return None
+    if text == CALIBRATED:
+        if model.threshold is None:
+            raise InputError(f"{path}: this model has no threshold; run 'simkrt calibrate'")
+        return model.threshold
+    try:
+        threshold = float(text)
+    except ValueError:
+        raise InputError(f"threshold must be a number or 'calibrated', not {text!r}") from None
+    check_range("threshold", threshold, 0, 1)
+    return threshold
+
+
+def warn_if_trained_on(model: Model, data: Dataset, harm: str = FLATTERED) -> None:
+    warn_if_seen(data, model.trained_on, f"were used in training, so {harm}")
+
+
+def warn_if_seen(data: Dataset, digests: Container[str], why: str) -> None:
+    if count := sum(digest in digests for digest in data.digests()):
+        log.warning("%s: %d of %d images %s", data.source, count, len(data), why)

@@ -1,0 +1,143 @@
+"""Work on labelled pairs: the calibrate command, and what ``evaluate --pairs`` does."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from simkrt_model import verification
+from simkrt_model.errors import check_range
+from simkrt_model.files import check_writable
+from simkrt_model.model import Model
+from simkrt_model.modelfile import load_model, save_model
+from simkrt_model.report import measures
+from simkrt_model.report.findings import Findings, pair_findings
+from simkrt_model.verification import Trial, Verification
+
+from .common import (
+    PATH,
+    data_argument,
+    find_pairs,
+    json_option,
+    load_data,
+    model_argument,
+    seed_option,
+    show,
+)
+from .models import FLATTERED, warn_if_trained_on
+
+log = logging.getLogger(__name__)
+
+THRESHOLD_SOURCES = {
+    "given": "as given",
+    "model": "the model's",
+    "file folds": "the median; each of the file's folds had one chosen on the others",
+    "stratified folds": "the median; each stratified fold had one chosen on the others",
+}
+
+
+class Outcome(NamedTuple):
+    """What an evaluation prints, and the further work that a report of it takes."""
+
+    figures: dict[str, Any]
+    text: str
+    findings: Callable[[], Findings]
+
+
+def pairs_option(text: str) -> Callable:
+    return click.option("--pairs", "pairs_path", metavar="FILE", type=PATH, help=text)
+
+
+def load_trial(data_path: Path, pairs_path: Path, model: Model, harm: str = FLATTERED) -> Trial:
+    found = find_pairs(data_path, pairs_path)
+    verification.need_both_kinds(found.pairs.same, str(pairs_path))
+    data = found.listing.load(model.preprocessing)
+    warn_if_trained_on(model, data, harm)
+    return Trial(data.images, found.pairs, str(pairs_path), found.groups, found.folds)
+
+
+def evaluate_pairs(model: Model, trial: Trial, threshold: float | None, seed: int) -> Outcome:
+    whole = verification.verify(model, trial, threshold, seed)
+    groups = verification.verify_groups(model, trial, whole, threshold, seed)
+    integer = model.quantise()
+    sample = measures.at_most(trial.pairs, measures.VISIT_PAIRS, seed)
+    visited = measures.nodes_visited(integer, trial.images, sample)
+    figures = _figures(whole)
+    figures["nodes_visited"] = float(visited.mean())
+    lines = [_text(figures)]
+    for name, result in groups.items():
+        part = _figures(result) | {"own_model": name in model.groups}
+        figures.setdefault("groups", {})[name] = part
+        scorer = "its own" if part["own_model"] else "the main"
+        lines += [f"\nGroup {name}, by {scorer} model", _text(part)]
+        if part["auc"] is None:
+            log.warning("%s: group %r has pairs of one kind only, so no ROC", trial.source, name)
+    findings = partial(pair_findings, integer, trial, whole, groups, visited)
+    return Outcome(figures, "\n".join(lines), findings)
+
+
+def _figures(result: Verification) -> dict[str, Any]:
+    curve = result.roc
+    return {
+        "accuracy": result.accuracy,
+        "auc": curve.auc if curve else None,
+        "eer": curve.eer if curve else None,
+        "threshold": result.threshold,
+        "threshold_source": result.threshold_source,
+        "pairs": len(result.same),
+        "same": int(result.same.sum()),
+    }
+
+
+def _text(figures: dict[str, Any]) -> str:
+    text = "Accuracy {accuracy:.1%} in fixed point ({pairs} pairs, {same} of them same)\n"
+    if figures["auc"] is not None:
+        text += "AUC {auc:.4f}, equal-error rate {eer:.1%}\n"
+    text += "Threshold {threshold:.3f}: " + THRESHOLD_SOURCES[figures["threshold_source"]]
+    return text.format(**figures)
+
+
+@click.command()
+@model_argument
+@data_argument
+@pairs_option("Labelled pairs of DATA's images.  [default: drawn from its classes]")
+@click.option("-o", "--output", metavar="OUT", type=PATH, help="File to write.  [default: MODEL]")
+@seed_option
+@json_option
+def calibrate(
+    model_path: Path,
+    data_path: Path,
+    pairs_path: Path | None,
+    output: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Choose the similarity that divides "same" from "different", and store it in the model.
+
+    DATA should hold images that the model was not trained on.
+    """
+    check_range("seed", seed, 0, 2**63)
+    model, output = load_model(model_path), output or model_path
+    check_writable(output)
+    harm = "the threshold will not suit new ones"
+    if pairs_path:
+        trial = load_trial(data_path, pairs_path, model, harm)
+    else:
+        data = load_data(data_path, model)
+        trial = verification.sample_trial(data, seed)
+        warn_if_trained_on(model, data, harm)
+    model = verification.calibrate(model, trial)
+    save_model(model, output)
+    groups = {name: {"threshold": group.threshold} for name, group in model.groups.items()}
+    figures = {"model": str(output), "threshold": model.threshold, "pairs": len(trial.pairs)}
+    lines = [f"Wrote {output}: threshold {model.threshold:.3f}, from {len(trial.pairs)} pairs"]
+    for name, group in model.groups.items():
+        if group.threshold is not None:
+            lines.append(f"Group {name}: threshold {group.threshold:.3f}")
+    show(figures | {"groups": groups}, "\n".join(lines), as_json)
+
+
+COMMANDS = (calibrate,)
