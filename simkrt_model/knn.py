@@ -26,7 +26,7 @@ def vote(scores: np.ndarray, labels: np.ndarray, neighbors: int) -> Votes:
     scores rank by column. Equal votes go to the higher mean score, then to the better rank.
     No more prototypes vote than the best match's class has, so a class of one can win.
     """
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :neighbors]
+    best = _best_columns(scores, neighbors)
     top_scores = np.take_along_axis(scores, best, axis=1)
     top_labels = np.take_along_axis(labels, best, axis=1)
     voting = np.arange(best.shape[1]) < (labels == top_labels[:, :1]).sum(axis=1, keepdims=True)
@@ -35,3 +35,14 @@ def vote(scores: np.ndarray, labels: np.ndarray, neighbors: int) -> Votes:
     winner = np.lexsort((-totals, -allies.sum(axis=2)), axis=1)[:, 0]
     rows = np.arange(len(scores))
     return Votes(top_labels[rows, winner], top_scores[rows, winner])
+
+
+def _best_columns(scores: np.ndarray, count: int) -> np.ndarray:
+    """The start of a stable sort of each row, downwards. A few passes beat sorting a gallery."""
+    # Minus infinity is kept to mark the columns already taken.
+    rest = np.maximum(scores, np.finfo(np.float64).min, dtype=np.float64)
+    best = np.empty((len(scores), min(count, scores.shape[1])), int)
+    for rank in range(best.shape[1]):
+        best[:, rank] = rest.argmax(axis=1)
+        rest[np.arange(len(rest)), best[:, rank]] = -np.inf
+    return best

@@ -3,7 +3,7 @@ import pytest
 
 from simkrt_model.dataset import Dataset
 from simkrt_model.evaluation import NOBODY, Protocol, _Drawer, evaluate_scorer
-from simkrt_model.knn import vote
+from simkrt_model.knn import _best_columns, vote
 
 
 def labelled(labels):
@@ -25,6 +25,12 @@ def labelled(labels):
 )
 def test_vote(scores, labels, neighbors, winner):
     assert vote(np.array([scores]), np.array([labels]), neighbors).labels == [winner]
+
+
+@pytest.mark.parametrize("count", [1, 3, 9])
+def test_ranking_equals_a_stable_sort(count):
+    scores = np.random.default_rng(0).choice([-np.inf, -2, 0, 2**45, 2**45 + 1], (200, 6))
+    assert (_best_columns(scores, count) == np.argsort(-scores, kind="stable")[:, :count]).all()
 
 
 @pytest.mark.parametrize("prototypes", [1, 3, None])
