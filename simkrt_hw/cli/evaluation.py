@@ -29,7 +29,7 @@ from .common import (
     seed_option,
     show,
 )
-from .inspection import check_report, report_option
+from .inspection import check_report, kept_warnings, report_option
 from .models import (
     CALIBRATED,
     FLATTERED,
@@ -108,18 +108,19 @@ def evaluate(
     check_report(report_path, model_path, data_path, gallery_path, pairs_path)
     model = open_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
-    if pairs_path:
-        trial = load_trial(data_path, pairs_path, model)
-        # Each group's model has a calibrated threshold of its own.
-        given = None if threshold_text == CALIBRATED else threshold
-        outcome = evaluate_pairs(model, trial, given, seed)
-    else:
-        data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
-        outcome = _evaluate_classes(model, data, gallery, protocol, threshold)
+    with kept_warnings() as warnings:
+        if pairs_path:
+            trial = load_trial(data_path, pairs_path, model)
+            # Each group's model has a calibrated threshold of its own.
+            given = None if threshold_text == CALIBRATED else threshold
+            outcome = evaluate_pairs(model, trial, given, seed)
+        else:
+            data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+            outcome = _evaluate_classes(model, data, gallery, protocol, threshold)
     figures, text, findings = outcome
     if report_path:
         title = f"{model_name(model_path, group)} on {pairs_path or data_path}"
-        write_report(report_path, title, model, findings(), text)
+        write_report(report_path, title, model, findings(), "\n".join([text, *warnings]))
         figures["report"] = str(report_path)
     show(figures, text, as_json)
 
@@ -153,8 +154,8 @@ def _evaluate_classes(
         figures["unknown"] = float((result.predicted == NOBODY).mean())
         figures["strangers"] = int((result.truth == NOBODY).sum())
         text += (
-            "\nBelow similarity {threshold:.3f}, {unknown:.1%} of answers are unknown; "
-            "{strangers} queries have no prototype, and should be"
+            "\nThreshold {threshold:.3f}: {unknown:.1%} of answers are unknown"
+            "\nQueries with no prototype, right if unknown: {strangers}"
         )
     findings = partial(class_findings, integer, data, gallery, protocol, result, visited)
     return Outcome(figures, text.format(**figures), findings)

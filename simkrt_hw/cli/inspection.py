@@ -1,7 +1,8 @@
 """The inspect command, and the option with which commands write a report."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -31,6 +32,23 @@ def check_report(path: Path | None, *inputs: Path | None) -> None:
     check_writable(path)
     if path.exists() and any(other and other.exists() and other.samefile(path) for other in inputs):
         raise InputError(f"{path}: cannot write the report over an input")
+
+
+@contextmanager
+def kept_warnings() -> Iterator[list[str]]:
+    """Warnings belong in a report too, since its reader never sees standard error."""
+    lines: list[str] = []
+
+    class Keeper(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            lines.append(f"Warning: {record.getMessage()}")
+
+    keeper = Keeper(logging.WARNING)
+    logging.root.addHandler(keeper)
+    try:
+        yield lines
+    finally:
+        logging.root.removeHandler(keeper)
 
 
 @click.command()

@@ -37,7 +37,7 @@ def class_findings(
     images, pairs = measures.sample_comparisons(data, gallery, ROC_PAIRS, 0.5, protocol.seed)
     curves = {}
     if both_kinds(pairs.same):
-        name = f"{len(pairs):,} sampled pairs of a query and a prototype"
+        name = f"{len(pairs):,} sampled pairs"
         curves[name] = roc(pair_scores(model, images, pairs), pairs.same)
     # With a threshold there may be strangers only, or one class: nothing to choose between.
     contested = len(result.classes) > 1 and (result.truth != NOBODY).any()

@@ -35,7 +35,8 @@ def errors_by_round(rounds: np.ndarray, errors: Sequence[float], measure: str) -
 
 def roc_curves(curves: Iterable[Roc]) -> str:
     figure, axes = _chart("different pairs called same", "same pairs called same")
-    axes.plot([0, 1], [1, 0], ":", color="#bbbbbb")
+    axes.plot([0, 1], [1, 0], ":", color="#999999", label="equal errors")
+    axes.legend(loc="center right", frameon=False)
     for curve, colour in zip(curves, COLOURS, strict=False):
         axes.plot(curve.false_accepts, curve.true_accepts, color=colour, clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1))

@@ -133,6 +133,11 @@ def test_a_report_of_pairs_has_a_curve_for_each_group(grouped, digits, pairs, tm
     )
 
 
+def test_a_report_keeps_the_warnings(model_file, digits, tmp_path):
+    simkrt("evaluate", model_file, digits[0], "--report", tmp_path / "report.html")
+    assert "400 of 400 images were used" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_matplotlib_loads_only_for_a_report():
     code = "import sys, simkrt_hw.cli; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
