@@ -10,12 +10,12 @@ from typing import cast
 import numpy as np
 
 from .descriptors.bank import FeatureBank, Vectors, fixed_form
-from .descriptors.base import Feature
+from .descriptors.base import Feature, FixedDescriptor
 from .errors import InputError
 from .formats import Formats, round_shift
 from .images import Preprocessing
-from .kernels import FixedKernel, Kernel
-from .tree import Leaf, Node, Split, leaves, rebuild
+from .kernels import KERNELS, FixedKernel, Kernel
+from .tree import Leaf, Node, Split, leaves, rebuild, splits
 
 Distances = Callable[[int], np.ndarray]
 
@@ -110,6 +110,13 @@ class Model(Comparator):
 
     def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         return membership * kernel
+
+    @property
+    def has_integer_form(self) -> bool:
+        """False with a user's own descriptor or kernel."""
+        kernels = (type(split.kernel) for split in splits(*self.trees))
+        fixed = all(isinstance(feature.descriptor, FixedDescriptor) for feature in self.features)
+        return fixed and all(kernel in KERNELS["auto"] for kernel in kernels)
 
     def quantise(self) -> "IntegerModel":
         """Round kernels and labels to ``formats``."""

@@ -1,7 +1,7 @@
 """Kernel regression trees. Float and integer trees differ only in their kernels and labels."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,3 +55,13 @@ def rebuild(
     if isinstance(node, Leaf):
         return Leaf(label(node.label))
     return Split(*test(node), rebuild(node.left, label, test), rebuild(node.right, label, test))
+
+
+def substitute(tree: Node, old: Node, new: Node) -> Node:
+    """``tree``, with ``new`` in the place of the very node ``old``."""
+    if tree is old:
+        return new
+    if isinstance(tree, Leaf):
+        return tree
+    left, right = (substitute(child, old, new) for child in (tree.left, tree.right))
+    return replace(tree, left=left, right=right)

@@ -31,6 +31,8 @@ class FixedDescriptor(Descriptor):
 
     # Fraction bits beyond ``Formats.descriptor_bits``.
     extra_bits: ClassVar[int] = 0
+    # False where ``distance_fixed`` is overridden.
+    euclidean: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -59,6 +59,7 @@ class Covariance(FixedDescriptor):
     kind: Literal["cov"] = "cov"
 
     length: ClassVar[int] = len(UPPER)
+    euclidean: ClassVar[bool] = False
     # Keeps the rounding of a small distance within a percent or so.
     extra_bits: ClassVar[int] = 2
 

@@ -12,6 +12,8 @@ from ..pixels import Rect, gradients, grey, grey_fixed, rect_sums
 from .base import FixedDescriptor
 
 DIRECTION_BITS = 7
+# The vote that a pixel of a flat patch is taken to bring.
+NOISE = 3
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Hog(FixedDescriptor):
     @staticmethod
     def noise_floor(rect: Rect) -> int:
         """Added to a histogram's total, so that a flat patch gives zeros and not scaled noise."""
-        return rect.area
+        return NOISE * rect.area
 
     def votes_fixed(self, gx: np.ndarray, gy: np.ndarray) -> list[np.ndarray]:
         votes = _votes(gx, gy, self.directions_fixed)

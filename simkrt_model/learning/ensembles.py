@@ -1,26 +1,87 @@
 """Ways of growing many trees that answer together."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from ..progress import track
 from ..tree import Node, rebuild, splits
-from .growth import Grower
+from .growth import Growth, grow
+from .losses import Exponential, Logistic
+from .pruning import prune
+from .refinement import refine
 from .settings import Settings
+from .splitter import Splitter
+
+# Refining costs the square of the size, and a larger model makes up for its early choices anyway.
+MAX_REFINED_SPLITS = 32
 
 
-def boost(grower: Grower, settings: Settings) -> list[Node]:
-    """Gentle boosting. Labels come out scaled so that training scores just span [-1, 1]."""
-    same = grower.targets > 0
-    prior = np.where(same, 1 / same.sum(), 1 / (~same).sum())
-    scores = np.zeros(len(same))
-    trees = []
-    splits_left = settings.max_splits
-    for trees_left in track(range(settings.tree_count, 0, -1), "growing trees"):
-        margin = settings.shrinkage * grower.targets * scores
-        weights = prior * np.exp(margin.min() - margin)
-        tree, answers = grower.grow(weights / weights.sum(), -(-splits_left // trees_left))
-        trees.append(tree)
-        scores += answers
-        splits_left -= len(splits(tree))
-    weight = 1 / max(float(np.abs(scores).max()), 1.0)
+@dataclass(frozen=True)
+class Forester:
+    """Grows trees on one table of distances. The first ``growing`` pairs grow; the rest prune."""
+
+    splitter: Splitter
+    same: np.ndarray
+    growing: int
+    settings: Settings
+
+    @property
+    def targets(self) -> np.ndarray:
+        return np.where(self.same, 1.0, -1.0)
+
+    def ensemble(self, trees: int, max_splits: int, rng: np.random.Generator) -> list[Node]:
+        """Trees whose answers add up to a score from -1 to 1."""
+        if self.settings.ensemble != "boost":
+            return scaled(self._bag(trees, max_splits, rng), 1 / trees)
+        if self.settings.paper:
+            return scaled(self._boost(Exponential(self.targets), trees, max_splits, 1), 1 / trees)
+        # Few trees must each take a long step; many do better with short ones.
+        loss, shrinkage = Logistic(self.targets), min(1.0, self.settings.pace / trees**0.5)
+        grown = scaled(self._boost(loss, trees, max_splits, shrinkage), shrinkage)
+        if max_splits <= MAX_REFINED_SPLITS and self.growing == len(self.same):
+            grown = refine(grown, self.splitter, loss)
+        scores = sum(map(self.splitter.table.answers, grown))
+        return scaled(grown, 1 / max(float(np.abs(scores).max()), 1.0))
+
+    def _boost(
+        self, loss: Exponential | Logistic, count: int, max_splits: int, shrinkage: float
+    ) -> list[Node]:
+        trees: list[Node] = []
+        scores = np.zeros(len(self.same))
+        for size in _sizes(trees, count, max_splits):
+            trees.append(self._tree(*loss.newton(scores), size))
+            scores += shrinkage * self.splitter.table.answers(trees[-1])
+        return trees
+
+    def _bag(self, count: int, max_splits: int, rng: np.random.Generator) -> list[Node]:
+        trees: list[Node] = []
+        loss = (Exponential if self.settings.paper else Logistic)(self.targets)
+        prior, _ = loss.newton(np.zeros(len(self.same)))
+        for size in _sizes(trees, count, max_splits):
+            weights = prior.copy()
+            drawn = rng.integers(self.growing, size=self.growing)
+            weights[: self.growing] *= np.bincount(drawn, minlength=self.growing)
+            trees.append(self._tree(weights, weights * self.targets, size))
+        return trees
+
+    def _tree(self, weights: np.ndarray, pulls: np.ndarray, max_splits: int) -> Node:
+        used, held = slice(self.growing), slice(self.growing, None)
+        growth = Growth(self.settings.max_depth, self.settings.min_gain)
+        tree = grow(self.splitter, weights[used], pulls[used], max_splits, growth)
+        if self.growing == len(self.same):
+            return tree
+        table = replace(self.splitter.table, levels=self.splitter.table.levels[:, held])
+        return prune(tree, table, weights[held], self.targets[held])
+
+
+def scaled(trees: list[Node], weight: float) -> list[Node]:
     return [rebuild(tree, lambda label: label * weight) for tree in trees]
+
+
+def _sizes(trees: list[Node], count: int, max_splits: int) -> Iterator[int]:
+    """Each next tree's share of the splits that ``trees`` have left, as the caller adds to them."""
+    for remaining in track(range(count, 0, -1), "growing trees"):
+        yield -(-max_splits // remaining)
+        max_splits -= len(splits(trees[-1]))

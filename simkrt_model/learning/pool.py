@@ -1,37 +1,97 @@
 """The features that training chooses from."""
 
+from collections.abc import Iterator, Sequence
 from itertools import product
 
-import numpy as np
-
-from ..descriptors.base import Feature
+from ..descriptors.base import Descriptor, Feature
+from ..descriptors.covariance import Covariance, LogCovariance
+from ..descriptors.haar import SHAPES, Haar
 from ..descriptors.hog import Hog
 from ..images import Preprocessing
 from ..pixels import Rect
 
+# Rectangles have their corners on a grid of equal cells, about this many a side, so that hardware
+# needs integral sums only at those corners.
 GRID_CELLS = 12
-SIDES_IN_CELLS = (2, 4, 8)
+MIN_CELL = 2
+# In cells: {side: stride}. Covariance is dear to measure, so it gets fewer rectangles.
+FINE_SIDES = {1: 1, 2: 1, 4: 1, 8: 2}
+COARSE_SIDES = {2: 2, 4: 2, 8: 4}
+HAAR_SIDES = {2: {2: 1, 4: 1, 8: 2}, 3: {3: 1, 6: 2}}  # by the parts along a side
+
+# In pixels.
+PAPER_SIDES = (10, 20)
+PAPER_STRIDE = 10
+PAPER_PARTS = (4, 8)
+PAPER_BINS = 6
+
+# (start, length) along one side of an image.
+Span = tuple[int, int]
 
 
-def feature_pool(image: Preprocessing) -> list[Feature]:
-    return [Feature(Hog(), rect) for rect in grid_rects(image.width, image.height)]
+def feature_pool(
+    families: Sequence[str | Descriptor], image: Preprocessing, paper: bool
+) -> list[list[Feature]]:
+    """The features of each family. A descriptor of the user's own is a family too."""
+    pool = _paper_features if paper else _grid_features
+    return [list(pool(family, image)) for family in families]
 
 
-def grid_rects(width: int, height: int) -> list[Rect]:
-    """Rectangles with corners on one grid, so that hardware needs sums only at those corners."""
-    return [
-        Rect(x, y, w, h)
-        for (x, w, across), (y, h, down) in product(_spans(width), _spans(height))
-        if max(across, down) <= 2 * min(across, down)
-    ]
+def _grid_features(family: str | Descriptor, image: Preprocessing) -> Iterator[Feature]:
+    if family == "haar":
+        for haar in _filters(image):
+            for side, stride in HAAR_SIDES[max(haar.weights.shape)].items():
+                yield from (Feature(haar, rect) for rect in _grid_rects(image, {side: stride}))
+    else:
+        descriptor = _descriptor(family, Hog())
+        sides = FINE_SIDES if isinstance(descriptor, Hog) else COARSE_SIDES
+        yield from (Feature(descriptor, rect) for rect in _grid_rects(image, sides))
 
 
-def _spans(side: int) -> list[tuple[int, int, int]]:
-    """(start, length, length in cells) along one side of the image."""
-    cells = min(GRID_CELLS, side)
-    edges = np.linspace(0, side, cells + 1).round().astype(int).tolist()
-    return [
-        (edges[first], edges[first + size] - edges[first], size)
-        for size in SIDES_IN_CELLS
-        for first in range(0, cells - size + 1, max(1, size // 4))
-    ]
+def _grid_rects(image: Preprocessing, sides: dict[int, int]) -> Iterator[Rect]:
+    for across, down in product(sides, sides):
+        if max(across, down) <= 2 * min(across, down):
+            yield from _rects(
+                _grid_spans(image.width, across, sides[across]),
+                _grid_spans(image.height, down, sides[down]),
+            )
+
+
+def _grid_spans(pixels: int, side: int, stride: int) -> list[Span]:
+    cell = max(MIN_CELL, round(pixels / GRID_CELLS))
+    margin = pixels % cell // 2
+    return [(margin + n * cell, side * cell) for n in range(0, pixels // cell - side + 1, stride)]
+
+
+def _paper_features(family: str | Descriptor, image: Preprocessing) -> Iterator[Feature]:
+    if family == "haar":
+        for haar in _filters(image):
+            down, across = (
+                [span for part in PAPER_PARTS for span in _spans(side, n * part, n * part // 2)]
+                for side, n in zip((image.height, image.width), haar.weights.shape, strict=True)
+            )
+            yield from (Feature(haar, rect) for rect in _rects(across, down))
+    else:
+        across, down = (
+            [span for length in PAPER_SIDES for span in _spans(side, length, PAPER_STRIDE)]
+            for side in (image.width, image.height)
+        )
+        descriptor = _descriptor(family, Hog(PAPER_BINS))
+        yield from (Feature(descriptor, rect) for rect in _rects(across, down))
+
+
+def _spans(pixels: int, length: int, stride: int) -> list[Span]:
+    return [(start, length) for start in range(0, pixels - length + 1, stride)]
+
+
+def _rects(across: list[Span], down: list[Span]) -> Iterator[Rect]:
+    return (Rect(x, y, width, height) for (x, width), (y, height) in product(across, down))
+
+
+def _filters(image: Preprocessing) -> list[Haar]:
+    return [Haar(shape, channel) for shape in SHAPES for channel in range(image.channels)]
+
+
+def _descriptor(family: str | Descriptor, hog: Hog) -> Descriptor:
+    named: dict[str, Descriptor] = {"hog": hog, "cov": Covariance(), "logcov": LogCovariance()}
+    return named[family] if isinstance(family, str) else family

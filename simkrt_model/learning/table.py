@@ -1,34 +1,90 @@
 """Training distances, held as one byte for each feature and pair."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numba import njit
 
 from ..descriptors.bank import FeatureBank
+from ..descriptors.base import FixedDescriptor
+from ..errors import InputError
 from ..pairs import Pairs
-from ..progress import track
+from ..parallel import on_all_cores
+from ..tree import Leaf, Node, Split
 
 LEVELS = 32
 # The distance that each level stands for, as a share of its feature's span.
 LEVEL_CENTRES = (np.arange(LEVELS) + 0.5) / LEVELS
 # A few outliers must not squeeze all other distances into the lowest levels.
 SPAN_QUANTILE = 0.995
+SPAN_SAMPLE = 1000
+# Distances measured at a time.
+BATCH = 1 << 18
 
 
 @dataclass(frozen=True)
 class DistanceTable:
-    """``levels[f, p]`` is pair p's distance by feature f, in steps of ``spans[f] / LEVELS``."""
+    """``levels[f, p]`` is pair p's distance by feature f, in steps of ``spans[f] / LEVELS``.
+
+    Trees in training have kernels for distances from 0 to 1, as shares of a span.
+    """
 
     levels: np.ndarray
     spans: np.ndarray
 
+    def share(self, split: Split) -> np.ndarray:
+        """The kernel's value for each pair."""
+        return split.kernel(LEVEL_CENTRES)[self.levels[split.feature]]
+
+    def answers(self, node: Node) -> np.ndarray | float:
+        """What each pair scores in ``node``, given a membership of one."""
+        if isinstance(node, Leaf):
+            return node.label
+        left, right = self.answers(node.left), self.answers(node.right)
+        return right + self.share(node) * (left - right)
+
 
 def measure(bank: FeatureBank, images: np.ndarray, pairs: Pairs) -> DistanceTable:
-    vectors = bank.describe(images)
-    levels = np.empty((len(vectors), len(pairs)), np.uint8)
-    spans = np.empty(len(vectors))
-    for index, vector in enumerate(track(vectors, "measuring pairs")):
-        distance = bank.distance(index, vector[pairs.a], vector[pairs.b]) * bank.unit
-        spans[index] = np.quantile(distance, SPAN_QUANTILE) or 1.0
-        levels[index] = np.minimum(distance * (LEVELS / spans[index]), LEVELS - 1)
-    return DistanceTable(levels, spans)
+    count = len(bank.features)
+    table = DistanceTable(np.empty((count, len(pairs)), np.uint8), np.empty(count))
+    paired, ends = np.unique([pairs.a, pairs.b], return_inverse=True)
+    step = max(1, BATCH // len(pairs))
+    for indices, block in bank.blocks(images[paired]):
+        batches = [(indices[n : n + step], block[n : n + step]) for n in range(0, len(block), step)]
+        on_all_cores(partial(_fill, table, bank, ends), batches, "measuring pairs")
+    return table
+
+
+def _fill(
+    table: DistanceTable, bank: FeatureBank, ends: np.ndarray, batch: tuple[list[int], np.ndarray]
+) -> None:
+    indices, vectors = batch
+    descriptor = bank.features[indices[0]].descriptor
+    a, b = ends
+    if bank.formats and isinstance(descriptor, FixedDescriptor) and descriptor.euclidean:
+        distances = euclidean_distances(vectors, a.astype(np.uint32), b.astype(np.uint32))
+    else:
+        distances = np.array([bank.distance(indices[0], each[a], each[b]) for each in vectors])
+        if not (np.isfinite(distances) & (distances >= 0)).all():
+            raise InputError(f"{type(descriptor).__name__} gave a NaN, infinite or negative distance")
+    spans = np.quantile(distances[:, :: -(-len(a) // SPAN_SAMPLE)], SPAN_QUANTILE, axis=1)
+    spans = np.where(spans > 0, spans, distances.max(axis=1))
+    spans[spans == 0] = 1
+    table.levels[indices] = np.minimum(distances * (LEVELS / spans[:, None]), LEVELS - 1)
+    table.spans[indices] = spans * bank.unit(indices[0])
+
+
+@njit(cache=True, nogil=True)
+def euclidean_distances(vectors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """``FixedDescriptor.distance_fixed`` for (features, images, length), without the copies."""
+    distances = np.empty((len(vectors), len(a)), np.int32)
+    for feature in range(len(vectors)):
+        rows = vectors[feature]
+        for pair in range(len(a)):
+            total = 0
+            for element in range(rows.shape[1]):
+                difference = np.int64(rows[a[pair], element]) - rows[b[pair], element]
+                total += difference * difference
+            distances[feature, pair] = np.sqrt(total)
+    return distances
