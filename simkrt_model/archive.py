@@ -1,6 +1,6 @@
 """A zip, read like a folder without being unpacked.
 
-``zipfile.Path`` scans the whole archive for each folder, which is too slow for thousands of classes.
+``zipfile.Path`` scans the whole archive for each folder, too slow for thousands of classes.
 """
 
 import io

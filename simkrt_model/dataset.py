@@ -58,6 +58,10 @@ class Listing:
     labels: Sequence[str]
     passed_over: int = 0
 
+    def subset(self, indices: np.ndarray) -> "Listing":
+        files, labels = [self.files[i] for i in indices], [self.labels[i] for i in indices]
+        return Listing(self.source, files, labels, self.passed_over)
+
     def sizes(self) -> list[tuple[int, int]]:
         """Width and height of a sample of the images."""
         return [file.size() for file in self._sample(SIZE_SAMPLE)]

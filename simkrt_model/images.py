@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from math import ceil
+from math import ceil, prod
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -22,8 +22,10 @@ from .threads import in_threads
 log = logging.getLogger(__name__)
 
 RESIZE_MODES = ("stretch", "crop", "pad")
-# With no size given, images are scaled so that their longer side is in this range.
+# With no size given, the longer side is in this range, which is quick in software and hardware.
 DEFAULT_SIDES = (16, 64)
+# Smaller images spend their time in Python, where threads only take turns, at half the speed.
+THREADED_PIXELS = 200 * 200
 
 # Left, top, right and bottom, in the upright image. Right and bottom lie just outside.
 Box = tuple[int, int, int, int]
@@ -68,10 +70,12 @@ class Preprocessing:
         return np.broadcast_to(pixels, self.shape)
 
 
-def default_size(sizes: Sequence[tuple[int, int]]) -> tuple[int, int]:
-    """The median shape of these images, at a size that is quick in software and in hardware."""
+def default_size(
+    sizes: Sequence[tuple[int, int]], sides: tuple[int, int] = DEFAULT_SIDES
+) -> tuple[int, int]:
+    """The median shape of these images, with its longer side in the range ``sides``."""
     median = np.median(sizes, axis=0)
-    scale = np.clip(median.max(), *DEFAULT_SIDES) / median.max()
+    scale = np.clip(median.max(), *sides) / median.max()
     width, height = np.rint(median * scale).clip(min=limits.MIN_SIDE).astype(int).tolist()
     return width, height
 
@@ -205,7 +209,10 @@ def load_images(files: Sequence[ImageSource], preprocessing: Preprocessing) -> n
             "use fewer or smaller images"
         )
     images = np.empty((len(files), *preprocessing.shape), np.uint8)
-    loaded = in_threads(lambda file: file.load(preprocessing), files, "reading images")
+    large = any(prod(file.size()) >= THREADED_PIXELS for file in files[:: len(files) // 8 + 1])
+    loaded = in_threads(
+        lambda file: file.load(preprocessing), files, "reading images", threads=large
+    )
     for index, image in enumerate(loaded):
         images[index] = image
     return images

@@ -18,9 +18,12 @@ WINDOW = 256
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], title: str
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, *, threads: bool = True
 ) -> Iterator[Result]:
     """``work`` on each item, in order. The error raised is that of the first item to have one."""
+    if not threads:
+        yield from map(work, track(items, title))
+        return
     cores = os.cpu_count() or 1
     size = min(BATCH, len(items) // cores + 1)
     starts = range(0, len(items), size)

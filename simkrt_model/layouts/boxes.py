@@ -30,7 +30,7 @@ class BoxColumns:
                 if len(columns) == 3:
                     partial = partial or next(name for name in found if found[name] is None)
         if partial:
-            raise table.error(header, f"the crop box lacks the column {partial}")
+            raise table.error(header.line, f"the crop box lacks the column {partial}")
         return None
 
     def read(self, row: Row, file: ImageFile) -> Box | None:
@@ -43,7 +43,9 @@ class BoxColumns:
             right, bottom = left + right, top + bottom
         box = round(left), round(top), round(right), round(bottom)
         if 0 < max(right, bottom) <= 1:
-            raise self.table.error(row, "the box must be in pixels, not in fractions of the image")
+            raise self.table.error(
+                row.line, "the box must be in pixels, not in fractions of the image"
+            )
         self._check(row, box, file)
         return box
 
@@ -53,9 +55,11 @@ class BoxColumns:
         except ValueError:
             value = math.nan
         if not abs(value) < 1e9:
-            raise self.table.error(row, f"the box needs four numbers, and {cell!r} is not one")
+            raise self.table.error(row.line, f"the box needs four numbers, and {cell!r} is not one")
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-            raise self.table.error(row, f"{cell!r} can be read in two ways; write whole pixels")
+            raise self.table.error(
+                row.line, f"{cell!r} can be read in two ways; write whole pixels"
+            )
         return value
 
     def _check(self, row: Row, box: Box, file: ImageFile) -> None:
@@ -63,10 +67,10 @@ class BoxColumns:
         width, height = file.size()
         shown = f"the box from ({left}, {top}) to ({right}, {bottom})"
         if left >= right or top >= bottom:
-            raise self.table.error(row, f"{shown} is empty")
+            raise self.table.error(row.line, f"{shown} is empty")
         if min(box) < 0 or right > width or bottom > height:
             swapped = min(box) >= 0 and right <= height and bottom <= width
             hint = "; x and y look swapped, as it would fit the other way" if swapped else ""
             raise self.table.error(
-                row, f"{shown} runs off {file.path.name}, which is {width}x{height}{hint}"
+                row.line, f"{shown} runs off {file.path.name}, which is {width}x{height}{hint}"
             )

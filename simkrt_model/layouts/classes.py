@@ -24,8 +24,6 @@ def list_folder(folder: Folder, source: Path) -> Listing:
         return listing
     if not filled and not folder.images:
         raise InputError(f"{folder.path}: no images found; it needs a subfolder for each class")
-    if not any(inner.images for inner in filled) and len(folder.images) > len(filled):
-        return _by_name(folder, source)
     if not filled:
         return _by_name(folder, source)
     if len(filled) == 1 and (listing := _unwrapped(folder, filled[0], source)):

@@ -15,7 +15,7 @@ _NUMBERED = (
 # Almost any name fits these, so they count only if they put images together.
 _WORDED = (
     re.compile(r"(.+?)__.+"),  # obj12__left
-    re.compile(r"([^\W\d][^.]*)(?:\..+)?"),  # subject01.happy
+    re.compile(r"([^\W\d][^.]*)\..+"),  # subject01.happy
     re.compile(r"([^\W\d_]+\d+)[_ -].+"),  # subject01_happy
 )
 _CAMERA = re.compile(
@@ -27,20 +27,24 @@ _ADVICE = "name files like cat_1.jpg, give each class a subfolder, or write a CS
 
 def classes_in_names(names: Sequence[str], place: str) -> list[str]:
     stems = [without_ending(name) for name in names]
-    closest: list[re.Match | None] = []
-    for rule in (*_NUMBERED, *_WORDED):
-        matches = [rule.fullmatch(stem) for stem in stems]
-        labels = [match[1] for match in matches if match]
-        if rule in _WORDED and 2 * len(set(labels)) > len(labels):
-            continue
-        if len(labels) == len(names):
-            _check_clear(names, labels, place)
-            return labels
-        # A rule that fits most names is the one meant; a later one would only misread them.
-        if 2 * len(labels) > len(names) and rule is not _NUMBERED[0]:
-            closest = closest or matches
-    odd = names[closest.index(None)] if closest else names[0]
-    raise InputError(f"{place}: cannot tell the class from the name {odd!r}; {_ADVICE}")
+    tries = [_apply(rule, stems) for rule in _NUMBERED]
+    # If most names are numbered, a looser rule would only turn the odd ones into classes.
+    if all(2 * labels.count("") >= len(names) for labels in tries):
+        worded = (_apply(rule, stems) for rule in _WORDED)
+        tries += [labels for labels in worded if 2 * len(set(labels) - {""}) <= len(names)]
+    labels = min(tries, key=lambda labels: labels.count(""))
+    if "" in labels:
+        odd = names[labels.index("")]
+        raise InputError(f"{place}: cannot tell the class from the name {odd!r}; {_ADVICE}")
+    _check_clear(names, labels, place)
+    return labels
+
+
+def _apply(rule: re.Pattern, stems: Sequence[str]) -> list[str]:
+    """Each name's class, or "". Beside ``cat (2)``, a bare ``cat`` is a cat too."""
+    found = {stem: match[1] for stem in stems if (match := rule.fullmatch(stem))}
+    found = {label: label for label in found.values()} | found
+    return [found.get(stem, "") for stem in stems]
 
 
 def _check_clear(names: Sequence[str], labels: Sequence[str], place: str) -> None:

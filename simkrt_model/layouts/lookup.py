@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..dataset import Listing
 from ..images import ImageArray, ImageFile, ImageSource, without_ending
+from ..names import caseless
 
 
 class Lookup:
@@ -18,7 +19,7 @@ class Lookup:
         for index, file in enumerate(listing.files):
             path = _path(file)
             self._exact.setdefault(path, []).append(index)
-            for key in _ends(path.casefold()):
+            for key in _ends(caseless(path)):
                 matches = self._loose.setdefault(key, [])
                 if len(matches) < 2:
                     matches.append(index)
@@ -34,7 +35,7 @@ class Lookup:
         for root in self._roots:
             if matches := self._exact.get(_absolute(f"{root}/{name}")):
                 return matches
-        key = name.casefold().removeprefix("./")
+        key = caseless(name).removeprefix("./")
         # A list that names a.jpg still serves when the images were converted to a.png.
         return self._loose.get(key) or self._loose.get(without_ending(key), [])
 

@@ -1,6 +1,7 @@
 """A CSV file with a row for each image: its path, its class, and perhaps a box to crop."""
 
 import logging
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from ..archive import AnyPath
 from ..dataset import Listing
 from ..errors import InputError, check_range
 from ..images import ImageFile
+from ..names import caseless
 from .boxes import BoxColumns
 from .tables import Row, Table
 
@@ -19,7 +21,7 @@ log = logging.getLogger(__name__)
 PATHS = (
     *("path", "filepath", "imagepath", "imgpath", "relativepath", "filename", "file", "fname"),
     *("imagefile", "imagefilename", "imagename", "image", "img", "paths", "filepaths", "images"),
-    *("filenames", "files", "picture", "photo", "imageid"),
+    *("filenames", "files", "picture", "photo", "imageid", "name", "id"),
 )
 LABELS = (
     *("label", "class", "classname", "labelname", "category", "labels", "classes", "classid"),
@@ -56,7 +58,7 @@ def list_manifest(path: AnyPath, source: Path) -> Listing:
 
 
 def _is_header(row: Row) -> bool:
-    return row.column(PATHS) is not None and row.column(LABELS) is not None
+    return len({row.column(PATHS), row.column(LABELS)} - {None}) == 2
 
 
 def _row_reader(table: Table, header: Row) -> Callable[[Row], tuple[ImageFile, str]]:
@@ -66,13 +68,17 @@ def _row_reader(table: Table, header: Row) -> Callable[[Row], tuple[ImageFile, s
     def read(row: Row) -> tuple[ImageFile, str]:
         name, label = row.cell(path_at), row.cell(label_at)
         if any(row.cells[len(header.cells) :]):
-            raise table.error(row, "more cells than the header; quote those that hold a separator")
+            raise table.error(
+                row.line, "more cells than the header; quote those that hold a separator"
+            )
         if not name or not label:
-            raise table.error(row, f"{name} has no label" if name else "the path is empty")
+            raise table.error(row.line, f"{name} has no label" if name else "the path is empty")
         if "\n" in label:
-            raise table.error(row, "the label runs over several lines; is a quote left open?")
+            raise table.error(row.line, "the label runs over several lines; is a quote left open?")
         if (path := locate(name)) is None:
-            raise table.error(row, f"no image {name!r}; paths start from the manifest's folder")
+            raise table.error(
+                row.line, f"no image {name!r}; paths start from the manifest's folder"
+            )
         return ImageFile(path, boxes.read(row, ImageFile(path)) if boxes else None), label
 
     return read
@@ -83,7 +89,7 @@ def _locator(root: AnyPath) -> Callable[[str], AnyPath | None]:
 
     @cache
     def by_case(folder: AnyPath) -> dict[str, AnyPath]:
-        return {path.name.casefold(): path for path in folder.iterdir()} if folder.is_dir() else {}
+        return {caseless(path.name): path for path in folder.iterdir()} if folder.is_dir() else {}
 
     def locate(name: str) -> AnyPath | None:
         name, path = name.replace("\\", "/"), root
@@ -91,8 +97,9 @@ def _locator(root: AnyPath) -> Callable[[str], AnyPath | None]:
             return None
         if (root / name).is_file():
             return root / name
-        for part in name.split("/"):
-            path = by_case(path).get(part.casefold(), path / part)
+        for part in re.findall(r"^/|[^/]+", name):
+            exact = path / part
+            path = exact if exact.is_dir() else by_case(path).get(caseless(part), exact)
         return path if path.is_file() else None
 
     return locate

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..names import plain
 from .tables import TITLE_ROWS, Row, Table
 
 _SAME = ("1", "+1", "1.0", "true", "t", "yes", "y", "same", "match")
@@ -20,6 +21,7 @@ SECONDS = (
     "second",
 )
 ANSWERS = ("same", "issame", "match", "ismatch", "label", "target", "similar", "y")
+_OPPOSITES = ("different", "diff", "mismatch")
 
 _PERSON = r"([^\W\d][^ ]*)"
 _LFW_SAME = re.compile(rf"{_PERSON} (\d{{1,9}}) (\d{{1,9}})")
@@ -28,12 +30,12 @@ _LFW_HEADER = re.compile(r"(?:(\d{1,9}) )?(\d{1,9})")
 
 
 class Line(NamedTuple):
-    row: Row
+    number: int
     names: tuple[str, str]
     same: bool
     group: str | None = None
-    fold: str | None = None
-    people: tuple[str, str] | None = None
+    fold: int | None = None
+    people: tuple[str, str] = ("", "")
 
 
 def read_lines(table: Table, is_image: Callable[[str], bool]) -> Iterator[Line]:
@@ -41,7 +43,9 @@ def read_lines(table: Table, is_image: Callable[[str], bool]) -> Iterator[Line]:
         return len(row.cells) > 2 and sum(map(is_image, row.cells)) > 1
 
     def has_verdict(row: Row) -> bool:
-        return row.cell(2).casefold() in VERDICTS
+        word = row.cell(2).casefold()
+        could_be_header = word in (*ANSWERS, *_OPPOSITES) and not any(map(is_image, row.cells))
+        return word in VERDICTS and not could_be_header
 
     if found := table.find(lambda row: _named_columns(row) is not None):
         return _csv_lines(table, found[0], found[1], found[1].line + 1)
@@ -64,8 +68,8 @@ def _named_columns(header: Row) -> tuple[int, int, int] | None:
 
 def _csv_lines(table: Table, separator: str, header: Row, start: int) -> Iterator[Line]:
     a, b, answer = _named_columns(header) or (0, 1, 2)
-    if header.cell(answer).casefold() in ("different", "diff"):
-        raise table.error(header, "the third column must say which pairs are the same")
+    if header.cell(answer).casefold() in _OPPOSITES:
+        raise table.error(header.line, "the third column must say which pairs are the same")
     extras = {name: header.column([name]) for name in ("group", "fold")}
     for row in table.rows(separator):
         if row.line < start or row.cells == header.cells:
@@ -73,13 +77,22 @@ def _csv_lines(table: Table, separator: str, header: Row, start: int) -> Iterato
         same = VERDICTS.get(row.cell(answer).casefold())
         if same is None:
             raise table.error(
-                row, f"{row.cell(answer)!r} is neither same nor different; write 1 or 0"
+                row.line, f"{row.cell(answer)!r} is neither same nor different; write 1 or 0"
             )
         given = {name: row.cell(at) for name, at in extras.items() if at is not None}
         for name, value in given.items():
             if not value:
-                raise table.error(row, f"this pair has no {name}")
-        yield Line(row, (row.cell(a), row.cell(b)), same, given.get("group"), given.get("fold"))
+                raise table.error(row.line, f"this pair has no {name}")
+        group = plain(given["group"]) if "group" in given else None
+        fold = _fold(table, row, given["fold"]) if "fold" in given else None
+        yield Line(row.line, (row.cell(a), row.cell(b)), same, group, fold)
+
+
+def _fold(table: Table, row: Row, cell: str) -> int:
+    match = re.fullmatch(r"(?:fold[ _]?)?(\d{1,9})(?:\.0)?", cell, re.I)
+    if match is None:
+        raise table.error(row.line, f"the fold must be a whole number, not {cell!r}")
+    return int(match[1])
 
 
 def _lfw_rows(table: Table) -> Iterator[Row]:
@@ -99,7 +112,7 @@ def _lfw_pair(row: Row) -> Line | None:
     else:
         return None
     names = f"{a}_{int(i):04}", f"{b}_{int(j):04}"
-    return Line(row, names, a.casefold() == b.casefold(), people=(a, b))
+    return Line(row.line, names, a.casefold() == b.casefold(), people=(plain(a), plain(b)))
 
 
 def _lfw_lines(table: Table) -> Iterator[Line]:
@@ -110,12 +123,12 @@ def _lfw_lines(table: Table) -> Iterator[Line]:
     count = 0
     for row in rows if header else chain([first], rows):
         if (line := _lfw_pair(row)) is None:
-            raise table.error(row, "expected NAME N N, or NAME N NAME N")
+            raise table.error(row.line, "expected NAME N N, or NAME N NAME N")
         in_folds = header and header[1] and int(header[2])
-        yield line._replace(fold=str(count // (2 * in_folds))) if in_folds else line
+        yield line._replace(fold=count // (2 * in_folds)) if in_folds else line
         count += 1
     if header and count != (promised := 2 * int(header[1] or 1) * int(header[2])):
-        raise table.error(first, f"promises {promised:,} pairs, but {count:,} follow")
+        raise table.error(first.line, f"promises {promised:,} pairs, but {count:,} follow")
 
 
 def _lfw_header(row: Row) -> re.Match | None:

@@ -1,7 +1,7 @@
 """Labelled pairs, and the images that they name."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,6 @@ from .. import limits
 from ..dataset import Listing
 from ..errors import InputError
 from ..pairs import Pairs
-from .folders import natural
 from .lookup import Lookup
 from .pairfiles import Line, read_lines
 from .sources import list_unlabelled, naming_os_errors
@@ -36,36 +35,30 @@ def list_pairs(data_path: str | Path, pairs_path: str | Path) -> PairListing:
     with naming_os_errors(pairs_path):
         table = Table(pairs_path)
         everything = list_unlabelled(data_path)
-    ends, same, groups, folds, people = [], [], [], [], {}
     lookup = Lookup(everything, pairs_path.parent)
-    for line in read_lines(table, lambda name: bool(lookup(name))):
-        if len(same) == limits.MAX_PAIRS:
-            raise table.error(line.row, f"more than {limits.MAX_PAIRS:,} pairs")
-        ends.append([_index(name, line, lookup, table, everything) for name in line.names])
-        people.update(dict(zip(ends[-1], line.people or (), strict=False)))
-        same.append(line.same)
-        groups += [line.group] if line.group else []
-        folds += [line.fold] if line.fold else []
-    if not same:
+    lines = list(islice(read_lines(table, lambda name: bool(lookup(name))), limits.MAX_PAIRS + 1))
+    if not lines:
         raise InputError(f"{pairs_path}: has a header but no pairs")
+    if len(lines) > limits.MAX_PAIRS:
+        raise InputError(f"{pairs_path}: has more than {limits.MAX_PAIRS:,} pairs")
+    ends = [_index(name, line, lookup, table, everything) for line in lines for name in line.names]
     used, inverse = np.unique(ends, return_inverse=True)
-    a, b = inverse.reshape(-1, 2).T.copy()
-    files = [everything.files[index] for index in used]
-    labels = [people.get(index) or str(file) for index, file in zip(used, files, strict=True)]
-    listing = replace(everything, files=files, labels=labels)
-    return PairListing(listing, Pairs(a, b, np.array(same)), tuple(groups) or None, _ranks(folds))
+    people = dict(zip(ends, (name for line in lines for name in line.people), strict=True))
+    labels = [people[index] or str(everything.files[index]) for index in used]
+    folds = [line.fold for line in lines if line.fold is not None]
+    return PairListing(
+        replace(everything.subset(used), labels=labels),
+        Pairs(inverse[::2].copy(), inverse[1::2].copy(), np.array([line.same for line in lines])),
+        tuple(line.group for line in lines if line.group) or None,
+        np.unique(folds, return_inverse=True)[1] if folds else None,
+    )
 
 
 def _index(name: str, line: Line, lookup: Lookup, table: Table, images: Listing) -> int:
     matches = lookup(name)
     if not matches:
-        raise table.error(line.row, f"no image {name!r} in {images.source}")
+        raise table.error(line.number, f"no image {name!r} in {images.source}")
     if len(matches) > 1:
         one, other = (images.files[index] for index in matches[:2])
-        raise table.error(line.row, f"{name!r} could be {one} or {other}")
+        raise table.error(line.number, f"{name!r} could be {one} or {other}")
     return matches[0]
-
-
-def _ranks(folds: Sequence[str]) -> np.ndarray | None:
-    rank = {fold: index for index, fold in enumerate(sorted(set(folds), key=natural))}
-    return np.array([rank[fold] for fold in folds]) if folds else None

@@ -12,6 +12,7 @@ from ..dataset import Listing
 from ..errors import InputError, check_range
 from ..galleryfile import INDEX, list_gallery
 from ..images import ImageFile
+from ..names import plain
 from .arrays import is_npz, list_arrays
 from .classes import list_folder
 from .folders import Folder
@@ -28,6 +29,7 @@ def list_images(path: str | Path) -> Listing:
         found = _open(path, labelled=True)
         listing = list_folder(found, path) if isinstance(found, Folder) else found
     check_range(f"{path}: the number of images", len(listing.files), 1, limits.MAX_IMAGES)
+    listing = replace(listing, labels=[plain(label) for label in listing.labels])
     _warn_of_twins(listing)
     return listing
 

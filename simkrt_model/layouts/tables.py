@@ -49,7 +49,7 @@ class Table:
                 if any(cells := [cell.strip() for cell in raw]):
                     yield Row(reader.line_num, cells)
         except csv.Error as error:
-            raise InputError(f"{self.path}: line {reader.line_num}: {error}") from error
+            raise self.error(reader.line_num, str(error)) from error
 
     def find(self, wanted: Callable[[Row], bool]) -> tuple[str, Row] | None:
         """The first ``wanted`` row near the top, and the separator that makes it so."""
@@ -59,5 +59,5 @@ class Table:
                     return separator, row
         return None
 
-    def error(self, row: Row, cause: str) -> InputError:
-        return InputError(f"{self.path}: line {row.line}: {cause}")
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.path}: line {line}: {cause}")

@@ -1,0 +1,29 @@
+"""Flat pictures, each known by its shade."""
+
+import shutil
+from pathlib import Path
+
+from PIL import Image
+
+from simkrt_model.images import Preprocessing
+
+
+def paint(root, *names):
+    """The first is 10, the second 20, and so on."""
+    for index, name in enumerate(names, 1):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (12, 8), 10 * index).save(root / name, "PNG")
+    return root
+
+
+def shades(listing):
+    """(class, shade) of each image."""
+    data = listing.load(Preprocessing(4, 4))
+    return [
+        (data.classes[label], int(image.mean()))
+        for label, image in zip(data.labels, data.images, strict=True)
+    ]
+
+
+def zipped(folder):
+    return Path(shutil.make_archive(str(folder), "zip", folder.parent, folder.name))
