@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import limits
+from . import limits, prototypes
 from .dataset import Dataset, Listing
 from .errors import InputError, check_range
 from .files import check_writable
-from .galleryfile import Prototype, read_gallery, write_gallery
-from .images import Preprocessing
+from .galleryfile import Prototype, open_gallery, read_gallery, read_index, write_gallery
+from .images import ImageArray, Preprocessing, default_size, load_images
 from .layouts import list_images
+from .model import Model
+from .names import plain
 from .threads import in_threads
 
 
@@ -21,13 +23,15 @@ def load_prototypes(path: str | Path, preprocessing: Preprocessing) -> Dataset:
 
 def count_classes(path: Path) -> dict[str, int]:
     """The number of prototypes of each class in a gallery file."""
-    return Counter(prototype.entry.label for prototype in read_gallery(path))
+    archive = open_gallery(path)
+    with archive.zip:
+        return Counter(entry.label for entry in read_index(archive))
 
 
 def check_target(path: Path) -> None:
     """Refuse to enrol into anything but a gallery or a new file, before long work."""
     if path.exists():
-        read_gallery(path)
+        count_classes(path)
     check_writable(path)
 
 
@@ -38,7 +42,7 @@ def enrol(path: Path, listing: Listing) -> int:
     old = read_gallery(path) if path.exists() else []
     kept = {(one.entry.label, one.entry.digest): one for one in old}
     before, size = len(kept), sum(len(one.png) for one in old)
-    images = list(zip(listing.files, listing.labels, strict=True))
+    images = list(zip(listing.files, map(plain, listing.labels), strict=True))
     for new in in_threads(lambda image: Prototype.of(*image), images, "enrolling"):
         if kept.setdefault((new.entry.label, new.entry.digest), new) is new:
             size += len(new.png)
@@ -49,13 +53,41 @@ def enrol(path: Path, listing: Listing) -> int:
 
 def remove(path: Path, labels: Sequence[str]) -> int:
     """Remove whole classes, or none if one is unknown. Returns how many prototypes went."""
-    old = read_gallery(path)
+    old, labels = read_gallery(path), [plain(label) for label in labels]
     known, unwanted = {one.entry.label for one in old}, set(labels)
     if unknown := [label for label in labels if label not in known]:
         raise InputError(f"{path}: has no class {unknown[0]!r}; nothing was removed")
     kept = [one for one in old if one.entry.label not in unwanted]
     write_gallery(path, kept)
     return len(old) - len(kept)
+
+
+def shortlist(
+    listing: Listing, per_class: int, how: str, model: Model | None, seed: int
+) -> Listing:
+    """What ``select_prototypes`` would keep, but as the original images, not one model's input."""
+    prototypes.check_selection(per_class, how, model, seed)
+    if how == "template":
+        return _templates(listing, model.preprocessing if model else _own_shape(listing))
+    if how == "cluster" and model is not None:
+        kept = prototypes.medoid_indices(listing.load(model.preprocessing), per_class, model, seed)
+    else:
+        kept = prototypes.random_indices(listing.numbered()[0], per_class, seed)
+    return listing.subset(kept)
+
+
+def _templates(listing: Listing, preprocessing: Preprocessing) -> Listing:
+    labels, classes = listing.numbered()
+    means = []
+    for indices in prototypes.members(labels):  # a class at a time, as these images may be large
+        images = load_images(listing.subset(indices).files, preprocessing)
+        means.append(ImageArray(prototypes.mean_image(images), f"mean of {len(images)}"))
+    return Listing(listing.source, means, classes)
+
+
+def _own_shape(listing: Listing) -> Preprocessing:
+    """With no model to fit, a template keeps the images' usual size, and any colour."""
+    return Preprocessing(*default_size(listing.sizes(), (limits.MIN_SIDE, limits.MAX_SIDE)), 3)
 
 
 def _check_label(label: str, path: Path) -> None:

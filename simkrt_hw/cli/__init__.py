@@ -9,7 +9,7 @@ import click
 from simkrt_model import progress
 from simkrt_model.errors import SimKRTError
 
-from . import evaluation, hardware, precision, training
+from . import evaluation, gallery, hardware, precision, training
 
 INTERRUPTED = 130
 
@@ -56,6 +56,6 @@ def main() -> None:
     """From a folder of labelled images to a verified FPGA design that recognises them."""
 
 
-for module in (training, evaluation, precision, hardware):
+for module in (training, evaluation, gallery, precision, hardware):
     for command in module.COMMANDS:
         main.add_command(command)
