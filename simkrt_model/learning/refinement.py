@@ -20,7 +20,7 @@ from .table import DistanceTable
 SWEEPS = 2
 NEWTON_STEPS = 6
 # The penalty on squared labels, which keeps them finite when the pairs can be separated.
-RIDGE = 1e-5
+RIDGE = 1e-4
 
 
 class _Fit(NamedTuple):

@@ -28,7 +28,7 @@ STUMPS = 32
 SPLITS_PER_TREE = {"boost": 4, "bag": 16, "forest": 16}
 # The smallest b of a linear kernel, as a share of its feature's span. Narrower ramps fit the
 # training classes a little better, and unseen ones worse.
-MIN_RAMP = 3 / 16
+MIN_RAMP = 5 / 16
 
 
 @dataclass(frozen=True)
