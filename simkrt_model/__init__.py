@@ -1,6 +1,31 @@
 """The golden model of SimKRT. The names in ``__all__`` are its whole public interface."""
 
+from typing import TYPE_CHECKING, Any
+
+from .descriptors.base import Descriptor
 from .errors import InputError, SimKRTError
+from .kernels import Kernel
 from .modelfile import load_model, save_model
 
-__all__ = ["InputError", "SimKRTError", "load_model", "save_model"]
+if TYPE_CHECKING:
+    from .estimators import SimKRTClassifier, SimKRTVerifier
+
+__all__ = [
+    "Descriptor",
+    "InputError",
+    "Kernel",
+    "SimKRTClassifier",
+    "SimKRTError",
+    "SimKRTVerifier",
+    "load_model",
+    "save_model",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators load scikit-learn and numba, which most commands can do without."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import estimators
+
+    return getattr(estimators, name)

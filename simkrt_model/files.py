@@ -21,10 +21,12 @@ def write_whole(path: Path, content: bytes) -> None:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, *inputs: Path | None) -> None:
     """Refuse an output file before long work, not after it."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: cannot write: it exists and is not a plain file")
+    if path.exists() and any(other and other.exists() and other.samefile(path) for other in inputs):
+        raise InputError(f"{path}: cannot write over an input")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path}: cannot write: {folder} is not a writable folder")

@@ -5,6 +5,9 @@ MAX_SIDE = 512
 MAX_SPLITS = 100_000
 MAX_DEPTH = 64
 MAX_PAIRS = 2_000_000
+MAX_TRAINED_GROUPS = 100
+# Training holds a byte for each pair and each feature that it can choose.
+MAX_DISTANCE_BYTES = 8 << 30
 MAX_MODEL_BYTES = 64 << 20
 MAX_NEIGHBORS = 99
 MAX_DRAWN_PROTOTYPES = 1_000

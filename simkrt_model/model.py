@@ -111,12 +111,12 @@ class Model(Comparator):
     def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         return membership * kernel
 
-    @property
-    def has_integer_form(self) -> bool:
-        """False with a user's own descriptor or kernel."""
-        kernels = (type(split.kernel) for split in splits(*self.trees))
+    def best_form(self) -> Comparator:
+        """The integer model, which answers as hardware would; with a user's own descriptor or
+        kernel there is none, and this one must do."""
         fixed = all(isinstance(feature.descriptor, FixedDescriptor) for feature in self.features)
-        return fixed and all(kernel in KERNELS["auto"] for kernel in kernels)
+        built_in = all(type(split.kernel) in KERNELS["auto"] for split in splits(*self.trees))
+        return self.quantise() if fixed and built_in else self
 
     def quantise(self) -> "IntegerModel":
         """Round kernels and labels to ``formats``."""

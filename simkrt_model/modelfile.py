@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from . import limits
 from .descriptors.base import Feature
@@ -46,7 +46,10 @@ class _Split(_Record):
 
 
 # A tree is its nodes, parents first and left before right. A bare number is a leaf's label.
-_Node = _Split | Annotated[float, Field(ge=-1e6, le=1e6)]
+_Node = Annotated[
+    Annotated[_Split, Tag("split")] | Annotated[float, Field(ge=-1e6, le=1e6), Tag("leaf")],
+    Discriminator(lambda node: "split" if isinstance(node, dict | _Split) else "leaf"),
+]
 
 
 class _Ensemble(_Record):
@@ -117,7 +120,9 @@ def _check_header(content: bytes) -> None:
         raise InputError("not a SimKRT model, or one cut short") from error
     if header.format != FORMAT:
         raise InputError("not a SimKRT model")
-    if header.version != VERSION:
+    if header.version < 1:
+        raise InputError(f"damaged model: there is no format {header.version}")
+    if header.version > VERSION:
         raise InputError(
             f"model format {header.version}, but this release reads up to {VERSION}; upgrade SimKRT"
         )

@@ -45,7 +45,7 @@ def random_indices(labels: np.ndarray, per_class: int, seed: int) -> np.ndarray:
 def medoid_indices(data: Dataset, per_class: int, model: Model, seed: int) -> np.ndarray:
     """The images that leave the rest of their class most like their nearest prototype."""
     sample = random_indices(data.labels, max(CLUSTER_SAMPLE, 2 * per_class), seed)
-    integer, chosen = model.quantise(), []
+    integer, chosen = model.best_form(), []
     for positions in track(members(data.labels[sample]), "clustering"):
         indices = sample[positions]
         if len(indices) > per_class:

@@ -1,4 +1,4 @@
-"""Reading and writing images on all cores. Pillow's codecs release the interpreter's lock."""
+"""Work on all cores. Threads will do: Pillow and numpy release the interpreter's lock."""
 
 import os
 import warnings
@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 BATCH = 8
 # Batches handed out at once, so that results do not pile up.
 WINDOW = 256
+# Each thread holds its work in memory, and more would mostly wait for the interpreter.
+MAX_THREADS = 8
 
 
 def in_threads(
@@ -24,8 +26,8 @@ def in_threads(
     if not threads:
         yield from map(work, track(items, title))
         return
-    cores = os.cpu_count() or 1
-    size = min(BATCH, len(items) // cores + 1)
+    cores = min(os.cpu_count() or 1, MAX_THREADS)
+    size = min(BATCH, len(items) // (4 * cores) + 1)
     starts = range(0, len(items), size)
 
     def batch(start: int) -> list[Result]:

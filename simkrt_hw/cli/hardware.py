@@ -9,6 +9,7 @@ import click
 
 from simkrt_model import precision
 from simkrt_model.evaluation import Protocol
+from simkrt_model.formats import Formats
 from simkrt_model.learning.settings import Settings
 from simkrt_model.modelfile import load_model, save_model
 
@@ -26,7 +27,7 @@ from .common import (
     seed_option,
     show,
 )
-from .training import train_on
+from .training import Input, train_on
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ def simulate(
 def demo(output: Path, as_json: bool) -> None:
     """Go the whole way on handwritten digits: train, compare, generate and simulate."""
     training, test = write_digits(output / "digits")
-    model = train_on(training, DEMO_SIZE, "stretch", DEMO)
+    model = train_on(training, Input(DEMO_SIZE), DEMO, Formats())
     save_model(model, output / "model.json")
     data = load_data(test, model)
     comparison = precision.compare(model, data, load_data(training, model), Protocol(None))

@@ -27,11 +27,8 @@ def report_option(*aliases: str) -> Callable:
 
 
 def check_report(path: Path | None, *inputs: Path | None) -> None:
-    if path is None:
-        return
-    check_writable(path)
-    if path.exists() and any(other and other.exists() and other.samefile(path) for other in inputs):
-        raise InputError(f"{path}: cannot write the report over an input")
+    if path:
+        check_writable(path, *inputs)
 
 
 @contextmanager

@@ -1,14 +1,16 @@
 """Choosing a model and its threshold, and noticing images that it has seen."""
 
 import logging
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import InputError, check_range
+from simkrt_model.formats import WIDTH_RANGES, Formats
 from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
 
@@ -24,6 +26,20 @@ threshold_option = click.option(
     metavar="X|calibrated",
     help='The least similarity that counts as a match; below it the answer is "unknown".',
 )
+
+
+def width_options(command: Callable) -> Callable:
+    """An option for each width of the integer model. ``chosen_formats`` reads them."""
+    for name, (low, high) in reversed(WIDTH_RANGES.items()):
+        text = f"{low} to {high}.  [default: {getattr(Formats, name)}, or the model's]"
+        command = click.option("--" + name.replace("_", "-"), type=int, help=text)(command)
+    return command
+
+
+def chosen_formats(formats: Formats, options: dict[str, Any]) -> Formats:
+    """``formats`` with the widths that were given, which are taken out of ``options``."""
+    given = {name: options.pop(name) for name in WIDTH_RANGES}
+    return replace(formats, **{name: bits for name, bits in given.items() if bits is not None})
 
 
 def open_model(path: Path, group: str | None) -> Model:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..formats import Formats
 from ..pixels import Rect
-from ..parallel import on_all_cores
+from ..threads import in_threads
 from .base import Descriptor, Feature, FixedDescriptor
 
 # Pixels described at a time: few enough for the integral images to stay in cache.
@@ -64,11 +64,12 @@ class FeatureBank:
         vectors = np.empty((len(rects), len(images), first.shape[-1]), first.dtype)
         step = max(1, BATCH_PIXELS // images[0, :, :, 0].size)
 
-        def fill(start: int) -> None:
-            batch = self._describe_batch(descriptor, images[start : start + step], rects)
-            vectors[:, start : start + step] = batch.swapaxes(0, 1)
-
-        on_all_cores(fill, range(0, len(images), step), "describing")
+        parts = [slice(start, start + step) for start in range(0, len(images), step)]
+        batches = in_threads(
+            lambda part: self._describe_batch(descriptor, images[part], rects), parts, "describing"
+        )
+        for part, batch in zip(parts, batches, strict=True):
+            vectors[:, part] = batch.swapaxes(0, 1)
         return vectors
 
     def _describe_batch(

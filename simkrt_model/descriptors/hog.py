@@ -13,7 +13,7 @@ from .base import FixedDescriptor
 
 DIRECTION_BITS = 7
 # The vote that a pixel of a flat patch is taken to bring.
-NOISE = 3
+NOISE = 2
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 
 from .. import limits
 from ..archive import AnyPath
-from ..errors import check_range
+from ..errors import InputError, check_range
 from ..images import ImageFile, without_ending
 
 _LITTER = ("__MACOSX", "@eaDir", "__pycache__", "$RECYCLE.BIN", "System Volume Information")
+_PHONE_PHOTOS = (".heic", ".heif")
 
 
 class Folder:
@@ -33,11 +35,17 @@ class Folder:
 
     @cached_property
     def files(self) -> list[AnyPath]:
-        return [path for path in self.visible if path.is_file()]
+        # A broken link stays in, so that one named as an image is an error and not a stray.
+        return [path for path in self.visible if path.is_file() or _lost_image(path)]
 
     @cached_property
     def images(self) -> list[ImageFile]:
-        return [file for file in map(ImageFile, self.files) if file.is_image()]
+        images = [file for file in map(ImageFile, self.files) if file.is_image()]
+        read = {file.path.name for file in images}
+        for path in self.files:
+            if path.name.lower().endswith(_PHONE_PHOTOS) and path.name not in read:
+                raise InputError(f"{path}: cannot read HEIC photographs; export them as JPEG")
+        return images
 
     @property
     def strays(self) -> int:
@@ -57,6 +65,11 @@ class Folder:
                 seen.add(real)
                 yield folder
                 pending += reversed(folder.folders)
+
+
+def _lost_image(path: AnyPath) -> bool:
+    broken = isinstance(path, Path) and path.is_symlink() and not path.exists()
+    return broken and without_ending(path.name) != path.name
 
 
 def natural(name: str) -> tuple[list[str], str]:

@@ -13,6 +13,7 @@ from .pruning import prune
 from .refinement import refine
 from .settings import Settings
 from .splitter import Splitter
+from .table import DistanceTable
 
 # Refining costs the square of the size, and a larger model makes up for its early choices anyway.
 MAX_REFINED_SPLITS = 32
@@ -37,13 +38,11 @@ class Forester:
             return scaled(self._bag(trees, max_splits, rng), 1 / trees)
         if self.settings.paper:
             return scaled(self._boost(Exponential(self.targets), trees, max_splits, 1), 1 / trees)
-        # Few trees must each take a long step; many do better with short ones.
-        loss, shrinkage = Logistic(self.targets), min(1.0, self.settings.pace / trees**0.5)
+        loss, shrinkage = Logistic(self.targets), self.settings.shrinkage
         grown = scaled(self._boost(loss, trees, max_splits, shrinkage), shrinkage)
         if max_splits <= MAX_REFINED_SPLITS and self.growing == len(self.same):
             grown = refine(grown, self.splitter, loss)
-        scores = sum(map(self.splitter.table.answers, grown))
-        return scaled(grown, 1 / max(float(np.abs(scores).max()), 1.0))
+        return spanning(grown, self.splitter.table)
 
     def _boost(
         self, loss: Exponential | Logistic, count: int, max_splits: int, shrinkage: float
@@ -78,6 +77,12 @@ class Forester:
 
 def scaled(trees: list[Node], weight: float) -> list[Node]:
     return [rebuild(tree, lambda label: label * weight) for tree in trees]
+
+
+def spanning(trees: list[Node], table: DistanceTable) -> list[Node]:
+    """Scaled down until the scores of the training pairs lie between -1 and 1."""
+    scores = sum(map(table.answers, trees))
+    return scaled(trees, 1 / max(float(np.abs(scores).max()), 1.0))
 
 
 def _sizes(trees: list[Node], count: int, max_splits: int) -> Iterator[int]:

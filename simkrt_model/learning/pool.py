@@ -18,6 +18,8 @@ MIN_CELL = 2
 FINE_SIDES = {1: 1, 2: 1, 4: 1, 8: 2}
 COARSE_SIDES = {2: 2, 4: 2, 8: 4}
 HAAR_SIDES = {2: {2: 1, 4: 1, 8: 2}, 3: {3: 1, 6: 2}}  # by the parts along a side
+ANCHOR_SIDE = 3
+MAX_ANCHORS = 64
 
 # In pixels.
 PAPER_SIDES = (10, 20)
@@ -35,6 +37,15 @@ def feature_pool(
     """The features of each family. A descriptor of the user's own is a family too."""
     pool = _paper_features if paper else _grid_features
     return [list(pool(family, image)) for family in families]
+
+
+def anchor_features(image: Preprocessing) -> list[Feature]:
+    """Overlapping patches that cover the image: all of them, or every other where they are many."""
+    across, down = (_grid_spans(side, ANCHOR_SIDE, 1) for side in (image.width, image.height))
+    rects = list(_rects(across, down))
+    if len(rects) > MAX_ANCHORS:
+        rects = [*_rects(across[::2], down[::2]), *_rects(across[1::2], down[1::2])]
+    return [Feature(Hog(), rect) for rect in rects]
 
 
 def _grid_features(family: str | Descriptor, image: Preprocessing) -> Iterator[Feature]:

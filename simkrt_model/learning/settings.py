@@ -29,6 +29,7 @@ SPLITS_PER_TREE = {"boost": 4, "bag": 16, "forest": 16}
 # The smallest b of a linear kernel, as a share of its feature's span. Narrower ramps fit the
 # training classes a little better, and unseen ones worse.
 MIN_RAMP = 5 / 16
+FEW_CANDIDATES = 16
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ class Settings:
     prune: bool | None = None
     paper: bool = False
     seed: int = 0
-    pace: float = 2.0
-    few: int = 24
+    anchor: float | None = None
 
     @classmethod
     def of_preset(cls, preset: str, **choices: Any) -> "Settings":
@@ -77,6 +77,8 @@ class Settings:
         check_range("seed", self.seed, 0, 2**63)
         if self.max_bytes is not None:
             check_range("max-bytes", self.max_bytes, 1, 2**31)
+        if self.anchor is not None:
+            check_range("anchor", self.anchor, 0, 100)
         if self.trees is not None:
             check_range("trees (at most max-splits)", self.trees, 1, max(self.max_splits, 1))
 
@@ -84,6 +86,16 @@ class Settings:
     def tree_count(self) -> int:
         fewest = min(self.max_splits, STUMPS) if self.ensemble == "boost" else 1
         return self.trees or max(1, fewest, self.max_splits // SPLITS_PER_TREE[self.ensemble])
+
+    @property
+    def shrinkage(self) -> float:
+        """Few trees must each take a long step; many do better with short ones."""
+        return min(1.0, 2.5 / self.tree_count**0.5)
+
+    @property
+    def uses_colour(self) -> bool:
+        """HOG and covariance see only grey. A user's own descriptor may see more."""
+        return any(family == "haar" or not isinstance(family, str) for family in self.features)
 
     @property
     def prunes(self) -> bool:
@@ -110,10 +122,10 @@ class Settings:
         """Features of each family to try at a node, when the largest family has ``pool``."""
         if self.ensemble == "forest":
             return math.isqrt(pool)
-        if self.paper or (self.ensemble == "bag"):
+        if self.paper or self.ensemble == "bag":
             return pool
         # A few splits must each be the best. Many generalise better if each is picked from few.
-        return max(self.few, 2**21 // max(self.max_splits, 1) ** 2)
+        return max(FEW_CANDIDATES, 2**21 // max(self.max_splits, 1) ** 2)
 
 
 def _families(features: Any) -> tuple[str | Descriptor, ...]:

@@ -23,7 +23,8 @@ class Proposal(NamedTuple):
 class Candidates:
     """Draws the features that a node may try: about ``count`` from each family.
 
-    ``families[f]`` is feature f's family. It costs ``costs[f]`` bytes the first time it is used.
+    ``families[f]`` is feature f's family, from 0; others are not offered. A feature costs
+    ``costs[f]`` bytes the first time that it is used.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class Candidates:
         count: int,
         rng: np.random.Generator,
     ) -> None:
-        self._members = [np.flatnonzero(families == family) for family in np.unique(families)]
+        self._members = [np.flatnonzero(families == n) for n in range(int(families.max()) + 1)]
         self._costs, self._budget, self._count, self._rng = costs, budget, count, rng
         self._used = np.zeros(len(costs), bool)
 

@@ -9,8 +9,9 @@ from numba import njit
 from ..descriptors.bank import FeatureBank
 from ..descriptors.base import FixedDescriptor
 from ..errors import InputError
+from ..limits import MAX_DISTANCE_BYTES
 from ..pairs import Pairs
-from ..parallel import on_all_cores
+from ..threads import in_threads
 from ..tree import Leaf, Node, Split
 
 LEVELS = 32
@@ -47,18 +48,25 @@ class DistanceTable:
 
 def measure(bank: FeatureBank, images: np.ndarray, pairs: Pairs) -> DistanceTable:
     count = len(bank.features)
+    if count * len(pairs) > MAX_DISTANCE_BYTES:
+        raise InputError(
+            f"{len(pairs):,} pairs by {count:,} features need more than "
+            f"{MAX_DISTANCE_BYTES >> 30} GiB; use fewer pairs, or smaller images"
+        )
     table = DistanceTable(np.empty((count, len(pairs)), np.uint8), np.empty(count))
     paired, ends = np.unique([pairs.a, pairs.b], return_inverse=True)
     step = max(1, BATCH // len(pairs))
     for indices, block in bank.blocks(images[paired]):
         batches = [(indices[n : n + step], block[n : n + step]) for n in range(0, len(block), step)]
-        on_all_cores(partial(_fill, table, bank, ends), batches, "measuring pairs")
+        found = in_threads(partial(_levels, bank, ends), batches, "measuring pairs")
+        for (rows, _), (levels, spans) in zip(batches, found, strict=True):
+            table.levels[rows], table.spans[rows] = levels, spans
     return table
 
 
-def _fill(
-    table: DistanceTable, bank: FeatureBank, ends: np.ndarray, batch: tuple[list[int], np.ndarray]
-) -> None:
+def _levels(
+    bank: FeatureBank, ends: np.ndarray, batch: tuple[list[int], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     indices, vectors = batch
     descriptor = bank.features[indices[0]].descriptor
     a, b = ends
@@ -67,12 +75,12 @@ def _fill(
     else:
         distances = np.array([bank.distance(indices[0], each[a], each[b]) for each in vectors])
         if not (np.isfinite(distances) & (distances >= 0)).all():
-            raise InputError(f"{type(descriptor).__name__} gave a NaN, infinite or negative distance")
+            raise InputError(f"{type(descriptor).__name__} gave a distance not in [0, inf)")
     spans = np.quantile(distances[:, :: -(-len(a) // SPAN_SAMPLE)], SPAN_QUANTILE, axis=1)
     spans = np.where(spans > 0, spans, distances.max(axis=1))
     spans[spans == 0] = 1
-    table.levels[indices] = np.minimum(distances * (LEVELS / spans[:, None]), LEVELS - 1)
-    table.spans[indices] = spans * bank.unit(indices[0])
+    levels = np.minimum(distances * (LEVELS / spans[:, None]), LEVELS - 1).astype(np.uint8)
+    return levels, spans * bank.unit(indices[0])
 
 
 @njit(cache=True, nogil=True)

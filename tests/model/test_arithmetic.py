@@ -57,10 +57,10 @@ def test_linear_kernel_is_the_papers():
 
 @given(st.integers(0, 300), st.integers(0, 300), some.formats)
 def test_fixed_ramp_is_within_one_step_and_exact_at_its_ends(start, width, formats):
-    one = formats.distance_one
+    one = 1 << formats.descriptor_bits
     kernel, distances = Linear((start + width / 2) / one, width / 2 / one), np.arange(700)
     exact = kernel(distances / one) * formats.kernel_one
-    fixed = kernel.quantise(formats)(distances)
+    fixed = kernel.quantise(formats, formats.descriptor_bits)(distances)
     assert np.abs(fixed - exact).max() <= 1
     ends = (exact == 0) | (exact == formats.kernel_one)
     assert (fixed[ends] == exact[ends]).all()

@@ -15,7 +15,7 @@ def test_labels_are_the_constrained_least_squares_ones(seed, spread):
     k = rng.uniform(0, spread, 40)
     y = np.where(k + rng.normal(0, 0.2, 40) > spread / 2, 1.0, -1.0)
     rest = 1 - k
-    fit, *labels = best_labels(k @ k, k @ rest, rest @ rest, y @ k, y @ rest)
+    fit, *labels = best_labels(k @ k, k @ rest, rest @ rest, y @ k, y @ rest, 1.0)
     reference = lsq_linear(np.c_[k, rest], y, (-1, 1), method="bvls")
     assert labels == pytest.approx(reference.x, abs=1e-6)
     assert y @ y - fit == pytest.approx(2 * reference.cost)

@@ -37,7 +37,7 @@ def test_round_trip(model_file, tmp_path):
         (lambda f: f["trees"][0].append(0.5), "left over"),
         (lambda f: f["trees"][0].__setitem__(-1, float("nan")), "damaged"),
         (lambda f: f["trees"][0][0].update(feature=-1), "do not match"),
-        (lambda f: f["trees"][0][0]["kernel"].update(a=1e300), "must be from"),
+        (lambda f: f["trees"][0][0]["kernel"].update(a=1e300), "less than or equal to 256"),
         (lambda f: f["trees"].append(f["trees"][0][:1] * 5000), "depth"),
         (lambda f: f["features"][0].update(rect=[0, 0, 999, 2]), "does not fit"),
         (lambda f: f["preprocessing"].update(width=10**9), "width must be from"),

@@ -1,0 +1,302 @@
+"""The Python interface, in scikit-learn's conventions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from . import evaluation, verification
+from .dataset import Dataset
+from .errors import InputError, check_range
+from .formats import PIXEL_MAX
+from .images import Preprocessing, default_size, from_array, split_array
+from .knn import NOBODY
+from .learning.settings import Settings
+from .learning.training import Trainer
+from .model import Model
+from .pairs import Pairs
+from .prototypes import select_prototypes
+
+
+class _Estimator(ClassifierMixin, BaseEstimator):
+    """What both estimators share. A parameter left at None takes the preset's value."""
+
+    model_: Model
+
+    def __init__(
+        self,
+        *,
+        image_shape: tuple[int, ...] | None = None,
+        size: tuple[int, int] | None = None,
+        resize: str = "stretch",
+        preset: str = "default",
+        features: Any = None,
+        kernel: Any = None,
+        ensemble: str | None = None,
+        trees: int | None = None,
+        max_splits: int | None = None,
+        max_bytes: int | None = None,
+        prune: bool | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.image_shape = image_shape
+        self.size = size
+        self.resize = resize
+        self.preset = preset
+        self.features = features
+        self.kernel = kernel
+        self.ensemble = ensemble
+        self.trees = trees
+        self.max_splits = max_splits
+        self.max_bytes = max_bytes
+        self.prune = prune
+        self.random_state = random_state
+
+    def pair_score(self, pairs: np.ndarray) -> np.ndarray:
+        """The similarity of each of (count, 2, ...) pairs of images, from 0 to 1."""
+        check_is_fitted(self)
+        return self._similarities(self.model_, pairs)
+
+    def _similarities(self, model: Model, pairs: np.ndarray) -> np.ndarray:
+        images, comparator = self._load(_unpaired(pairs)), model.best_form()
+        scores = verification.pair_scores(comparator, images, _neighbours(np.ones(len(pairs))))
+        return comparator.similarity(scores)
+
+    def _trainer(self, images: np.ndarray, **choices: Any) -> Trainer:
+        """Settle how images are read, from the training ones."""
+        names = ("features", "kernel", "ensemble", "trees", "max_splits", "max_bytes", "prune")
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        choices |= {name: getattr(self, name) for name in names}
+        settings = Settings.of_preset(self.preset, seed=int(seed), **choices)
+        shaped = self._shaped(images)
+        first = split_array(shaped[:1], "X")[0]
+        # Later batches must be read on this scale, however dark or bright they are.
+        self._unit_range = shaped.dtype.kind == "f" and bool(np.nanmax(shaped) < 1 + 1e-6)
+        channels = 3 if first.pixels.shape[2] > 1 and settings.uses_colour else 1
+        width, height = self.size or default_size([first.size()])
+        self._preprocessing = Preprocessing(width, height, channels, self.resize)
+        return Trainer(self._preprocessing, settings)
+
+    def _shaped(self, images: np.ndarray) -> np.ndarray:
+        images = np.asarray(images)
+        if images.ndim != 2:
+            return images
+        shape = self.image_shape or (math.isqrt(images.shape[1]),) * 2
+        if math.prod(shape) != images.shape[1]:
+            raise InputError(
+                f"X: rows of {images.shape[1]} values are not images of shape {shape}; "
+                "give image_shape, or X as (count, height, width)"
+            )
+        return images.reshape(len(images), *shape)
+
+    def _load(self, images: np.ndarray) -> np.ndarray:
+        images = self._shaped(images)
+        if images.dtype.kind == "f" and images.size:
+            # A scaler fitted on other images overshoots a little; much more is another scale.
+            scaled = images * (PIXEL_MAX if self._unit_range else 1)
+            if not -PIXEL_MAX / 2 <= scaled.min() <= scaled.max() <= 2 * PIXEL_MAX:
+                raise InputError(
+                    f"X: pixels must run from 0 to {1 if self._unit_range else PIXEL_MAX}, "
+                    f"not {images.min()} to {images.max()}"
+                )
+            images = np.rint(scaled).clip(0, PIXEL_MAX).astype(np.uint8)
+        return from_array(images, self._preprocessing, "X")
+
+
+class SimKRTClassifier(_Estimator):
+    """Learns a similarity from labelled images, and classifies by the nearest prototypes.
+
+    ``X`` is (count, height, width), (count, height, width, channels), or flat rows of
+    ``image_shape``. ``model_`` is the learned model, which ``save_model`` writes.
+    """
+
+    def __init__(
+        self,
+        *,
+        image_shape: tuple[int, ...] | None = None,
+        size: tuple[int, int] | None = None,
+        resize: str = "stretch",
+        preset: str = "default",
+        features: Any = None,
+        kernel: Any = None,
+        ensemble: str | None = None,
+        trees: int | None = None,
+        max_splits: int | None = None,
+        max_bytes: int | None = None,
+        prune: bool | None = None,
+        random_state: Any = 0,
+        pair_count: int | None = None,
+        anchor: float | None = None,
+        prototypes: int | None = None,
+        select: str = "random",
+        neighbors: int = 3,
+        threshold: float | None = None,
+        unknown: Any = None,
+    ) -> None:
+        super().__init__(
+            image_shape=image_shape,
+            size=size,
+            resize=resize,
+            preset=preset,
+            features=features,
+            kernel=kernel,
+            ensemble=ensemble,
+            trees=trees,
+            max_splits=max_splits,
+            max_bytes=max_bytes,
+            prune=prune,
+            random_state=random_state,
+        )
+        self.pair_count = pair_count
+        self.anchor = anchor
+        self.prototypes = prototypes
+        self.select = select
+        self.neighbors = neighbors
+        self.threshold = threshold
+        self.unknown = unknown
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Learn the similarity, and take the prototypes from ``X``."""
+        trainer = self._trainer(X, pairs=self.pair_count, anchor=self.anchor)
+        data, classes = self._labelled(X, y)
+        self.model_, self._seed = trainer.on_classes(data), trainer.settings.seed
+        return self._keep(*self._chosen(data, classes))
+
+    def enrol(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Add prototypes, of new classes or known ones, with no retraining."""
+        check_is_fitted(self)
+        images, labels = self._chosen(*self._labelled(X, y))
+        if (labels.dtype.kind in "OUS") != (self._labels.dtype.kind in "OUS"):
+            raise InputError("y: labels must be all text or all numbers, as they were in fit")
+        return self._keep(np.r_[self._gallery.images, images], np.r_[self._labels, labels])
+
+    def remove(self, labels: Sequence[Any]) -> Self:
+        """Forget these classes."""
+        check_is_fitted(self)
+        if strangers := set(np.atleast_1d(labels).tolist()) - set(self.classes_.tolist()):
+            raise InputError(f"no class {strangers.pop()!r} is enrolled")
+        kept = ~np.isin(self._labels, labels)
+        return self._keep(self._gallery.images[kept], self._labels[kept])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Each image's class, or ``unknown`` where its similarity is below ``threshold``."""
+        check_is_fitted(self)
+        neighbors = evaluation.Protocol(None, self.neighbors).neighbors
+        if self.threshold is not None:
+            check_range("threshold", self.threshold, 0, 1)
+        if not len(self._gallery):
+            raise InputError("no class is enrolled")
+        model, images = self.model_.best_form(), self._load(X)
+        votes = evaluation.classify(model, images, self._gallery, neighbors, self.threshold)
+        if not (votes.labels == NOBODY).any():
+            return self.classes_[votes.labels]
+        answers = [*self.classes_.tolist(), self.unknown]
+        alike = type(self.unknown) is type(answers[0])
+        return np.array(answers, None if alike else object)[votes.labels]
+
+    def _labelled(self, images: np.ndarray, y: np.ndarray) -> tuple[Dataset, np.ndarray]:
+        images, y = self._load(images), column_or_1d(y)
+        if len(y) != len(images):
+            raise InputError(f"X has {len(images)} images, but y has {len(y)} labels")
+        check_classification_targets(y)
+        return _dataset(images, y)
+
+    def _chosen(self, data: Dataset, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        count = self.prototypes or (1 if self.select == "template" else None)
+        if count is not None:
+            data = select_prototypes(data, count, self.select, self.model_, self._seed)
+        return data.images, classes[data.labels]
+
+    def _keep(self, images: np.ndarray, labels: np.ndarray) -> Self:
+        self._labels = labels
+        self._gallery, self.classes_ = _dataset(images, labels)
+        return self
+
+
+class SimKRTVerifier(_Estimator):
+    """Learns from pairs of images, (count, 2, ...), whether two show the same thing.
+
+    Labels are 1 for "same" and 0 or -1 for "different". ``groups`` names a group for each pair:
+    each group gets a model of its own.
+    """
+
+    def fit(self, pairs: np.ndarray, y: np.ndarray, groups: Sequence[Any] | None = None) -> Self:
+        """Learn from most of the pairs, and set the threshold on the rest."""
+        same = _same(y, pairs)
+        trainer = self._trainer(_unpaired(pairs))
+        images = self._load(_unpaired(pairs))
+        data, _ = _dataset(images, np.zeros(len(images)))
+        self.model_ = trainer.on_pairs(data, _neighbours(same), _names(groups, pairs))
+        self.classes_ = np.unique(y)
+        return self
+
+    @property
+    def threshold_(self) -> float:
+        """The least similarity that counts as "same"."""
+        return _threshold(self.model_)
+
+    def calibrate_threshold(self, pairs: np.ndarray, y: np.ndarray) -> Self:
+        """Set the main model's threshold afresh, on pairs that it was not trained on."""
+        threshold = verification.best_threshold(self.pair_score(pairs), _same(y, pairs))
+        self.model_ = replace(self.model_, threshold=threshold)
+        return self
+
+    def decision_function(
+        self, pairs: np.ndarray, groups: Sequence[Any] | None = None
+    ) -> np.ndarray:
+        """Similarity less the threshold, by the model of each pair's group if it has one."""
+        check_is_fitted(self)
+        pairs, margins = np.asarray(pairs), np.empty(len(pairs))
+        names = np.array(_names(groups, pairs) or [None] * len(pairs), object)
+        for name in set(names):
+            model, members = self.model_.groups.get(name, self.model_), np.equal(names, name)
+            margins[members] = self._similarities(model, pairs[members]) - _threshold(model)
+        return margins
+
+    def predict(self, pairs: np.ndarray, groups: Sequence[Any] | None = None) -> np.ndarray:
+        same = self.decision_function(pairs, groups) >= 0
+        return self.classes_[same.astype(int)]
+
+
+def _threshold(model: Model) -> float:
+    return 0.5 if model.threshold is None else model.threshold
+
+
+def _dataset(images: np.ndarray, y: np.ndarray) -> tuple[Dataset, np.ndarray]:
+    classes, labels = np.unique(y, return_inverse=True)
+    names = tuple(f"X[{index}]" for index in range(len(images)))
+    return Dataset(images, labels, tuple(map(str, classes)), names, "X"), classes
+
+
+def _unpaired(pairs: np.ndarray) -> np.ndarray:
+    pairs = np.asarray(pairs)
+    if pairs.ndim < 3 or pairs.shape[1] != 2:
+        raise InputError(f"pairs must have the shape (count, 2, ...), not {pairs.shape}")
+    return pairs.reshape(-1, *pairs.shape[2:])
+
+
+def _neighbours(same: np.ndarray) -> Pairs:
+    first = 2 * np.arange(len(same))
+    return Pairs(first, first + 1, same)
+
+
+def _same(y: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    y = column_or_1d(y)
+    values = set(y.tolist())
+    if len(y) != len(pairs) or not (values <= {0, 1} or values <= {-1, 1}):
+        raise InputError('y must hold, for each pair, 1 for "same" or else 0 or -1')
+    return y == 1
+
+
+def _names(groups: Sequence[Any] | None, pairs: np.ndarray) -> list[str] | None:
+    if groups is not None and len(groups) != len(pairs):
+        raise InputError(f"there are {len(pairs)} pairs, but {len(groups)} groups")
+    return None if groups is None else [str(group) for group in groups]

@@ -1,0 +1,107 @@
+"""Building a model from measured pairs, within its budgets of trees, splits and bytes."""
+
+from typing import cast
+
+import numpy as np
+
+from ..descriptors.bank import FeatureBank
+from ..descriptors.base import Feature, FixedDescriptor
+from ..errors import InputError
+from ..formats import Formats
+from ..images import Preprocessing
+from ..kernels import Kernel
+from ..model import Model
+from ..tree import Node, Split, rebuild, splits
+from .anchor import anchored
+from .ensembles import Forester, scaled
+from .lessons import Lesson
+from .pool import anchor_features, feature_pool
+from .settings import Settings
+from .splitter import Candidates, Splitter
+from .table import DistanceTable
+
+
+class Fitter:
+    """Measure a lesson's pairs with ``bank``, pass them to ``add_trees``, then take ``model``.
+
+    ``anchor`` is the weight of the plain HOG distance, unless the settings give one.
+    """
+
+    def __init__(
+        self,
+        image: Preprocessing,
+        settings: Settings,
+        formats: Formats,
+        anchor: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self._image, self._settings, self._formats, self._rng = image, settings, formats, rng
+        self._trees: list[Node] = []
+        families = feature_pool(settings.features, image, settings.paper)
+        if not any(families):
+            raise InputError(f"{image.width}x{image.height} is too small for these features")
+        self._anchor = anchor if settings.anchor is None else settings.anchor
+        patches = self._patches()
+        features = patches + [feature for family in families for feature in family]
+        self._anchors = range(len(patches))
+
+        costs = self._costs(features)
+        # Train on the distances that the hardware will compute, where there can be hardware.
+        self.bank = FeatureBank(features, formats if costs.any() else None)
+        sizes = [len(family) for family in families]
+        members = np.r_[[-1] * len(patches), np.repeat(range(len(sizes)), sizes)]
+        budget, count = settings.max_bytes or np.inf, settings.candidates(max(sizes))
+        if costs.min() > budget:
+            raise InputError(f"max-bytes must be at least {costs.min()}, for one descriptor")
+        self._candidates = Candidates(members, costs, budget, count, rng)
+        self._candidates.use(self._anchors)
+
+    def add_trees(self, table: DistanceTable, lesson: Lesson, lessons_left: int) -> None:
+        """Grow this lesson's share of the trees that are still to come."""
+        settings = self._settings
+        wanted = settings.tree_count - len(self._trees)
+        count = wanted // lessons_left
+        room = settings.max_splits - len(self._anchors) - len(splits(*self._trees))
+        splitter = Splitter(table, settings.kernels(), self._candidates)
+        forester = Forester(splitter, lesson.pairs.same, lesson.growing, settings)
+        trees = forester.ensemble(count, room * count // wanted, self._rng)
+        if self._anchors and splits(*trees):
+            trees = anchored(trees, table, self._anchors, self._anchor)
+
+        def in_real_units(split: Split) -> tuple[int, Kernel]:
+            return split.feature, cast(Kernel, split.kernel).scaled(table.spans[split.feature])
+
+        trees = scaled(trees, count / settings.tree_count)
+        self._trees += [rebuild(tree, test=in_real_units) for tree in trees]
+
+    def model(self) -> Model:
+        used = sorted({split.feature for split in splits(*self._trees)})
+        index = {old: new for new, old in enumerate(used)}
+        trees = [rebuild(tree, test=lambda s: (index[s.feature], s.kernel)) for tree in self._trees]
+        features = tuple(self.bank.features[old] for old in used)
+        return Model(self._image, features, tuple(trees), self._formats)
+
+    def _patches(self) -> list[Feature]:
+        """The anchor's features: none if it would go against a choice, or crowd out the trees."""
+        settings, patches = self._settings, anchor_features(self._image)
+        suits = (
+            "hog" in settings.features
+            and settings.kernel in ("linear", "auto")
+            and settings.trees is None
+            and not settings.paper
+            and 0 < 2 * len(patches) <= settings.max_splits
+            and 2 * self._costs(patches).sum() <= (settings.max_bytes or np.inf)
+        )
+        if settings.anchor and not suits:
+            raise InputError(
+                f"an anchor needs HOG, linear kernels, room for {2 * len(patches)} splits and "
+                "their descriptors, and neither the paper's preset nor a number of trees"
+            )
+        return patches if suits and self._anchor else []
+
+    def _costs(self, features: list[Feature]) -> np.ndarray:
+        """Each feature's bytes; all zero if one has no integer form."""
+        fixed = [f.descriptor for f in features if isinstance(f.descriptor, FixedDescriptor)]
+        if len(fixed) < len(features):
+            return np.zeros(len(features))
+        return np.array([descriptor.size_bytes(self._formats) for descriptor in fixed])
