@@ -255,9 +255,9 @@ class SimKRTVerifier(_Estimator):
         """Similarity less the threshold, by the model of each pair's group if it has one."""
         check_is_fitted(self)
         pairs, margins = np.asarray(pairs), np.empty(len(pairs))
-        names = np.array(_names(groups, pairs) or [None] * len(pairs), object)
+        names = np.array(_names(groups, pairs) or np.full(len(pairs), None), object)
         for name in set(names):
-            model, members = self.model_.groups.get(name, self.model_), np.equal(names, name)
+            model, members = self.model_.groups.get(name, self.model_), names == name
             margins[members] = self._similarities(model, pairs[members]) - _threshold(model)
         return margins
 

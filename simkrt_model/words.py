@@ -42,7 +42,7 @@ class Arithmetic(Protocol):
         """About 2**UNIT / sqrt(a), to one part in a thousand. An ``a`` below 1 counts as 1."""
 
     def seed_log(self, a: Word) -> Word:
-        """About ln(a), in the MID format: the logarithm of the number that ``seed`` is exact for."""
+        """About ln(a), in the MID format: exact for the number that ``seed`` is exact for."""
 
 
 class Words:

@@ -142,7 +142,7 @@ def train(
     check_writable(output, data_path, pairs_path)
     model = train_on(data_path, Input(size, resize, colour), settings, formats, pairs_path)
     save_model(model, output)
-    figures = {
+    figures: dict[str, Any] = {
         "model": str(output),
         "trees": len(model.trees),
         "splits": len(splits(*model.trees)),

@@ -114,8 +114,8 @@ def _regions(images: np.ndarray, rects: Sequence[Rect]) -> list[Rect]:
 
 
 def _variables(planes: np.ndarray) -> list[np.ndarray]:
-    _, y, x = np.indices(planes.shape)
-    return [x, y, *gradients(planes)]
+    positions = np.indices(planes.shape)
+    return [positions[2], positions[1], *gradients(planes)]
 
 
 def _covariances(images: np.ndarray, rects: Sequence[Rect]) -> np.ndarray:
