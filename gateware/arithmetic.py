@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike, ValueLike
+from amaranth.lib.memory import Memory
+
+from simkrt_model.pixels import Rect
 
 
 def wire(m: Module, value: ValueLike, name: str) -> Signal:
@@ -28,13 +31,51 @@ def register(m: Module, value: ValueLike, name: str, shape: ShapeLike | None = N
     return held
 
 
-def delay(m: Module, value: Value, cycles: int, name: str) -> Value:
-    """``value``, ``cycles`` later. Reset clears it, so it suits flags."""
+def delay(m: Module, value: Value, cycles: int, name: str, *, reset: bool = True) -> Value:
+    """``value``, ``cycles`` later and unsigned. Flags need the reset; data does not."""
     if cycles == 0:
         return value
-    line = Signal(len(value) * cycles, name=name)
+    line = Signal(len(value) * cycles, name=name, reset_less=not reset)
     m.d.sync += line.eq(Cat(value, line))
     return line[-len(value) :]
+
+
+def look_up(m: Module, table: Sequence[int], index: Value, name: str, bits: int = 0) -> Value:
+    """``table[index]``, a cycle later."""
+    shape = bits or max(table).bit_length()
+    m.submodules[name] = rom = Memory(shape=shape, depth=len(table), init=table)
+    port = rom.read_port()
+    m.d.comb += port.addr.eq(index)
+    return port.data
+
+
+def inside(x: Value, y: Value, rect: Rect) -> Value:
+    """As tables, which map to a LUT or two where comparisons would take carry chains."""
+    across, down = ((1 << length) - 1 << start for start, length in (rect[::2], rect[1::2]))
+    return Const(across, 1 << len(x)).bit_select(x, 1) & Const(down, 1 << len(y)).bit_select(y, 1)
+
+
+def root_of_fraction(m: Module, part: Value, whole: Value, bits: int, start: Value) -> Value:
+    """``square_root(fraction(...))`` in one stage's area: ``bits`` + 1 cycles after ``start``.
+
+    It finds the largest root with root**2 * whole <= part * 4**bits, a bit a cycle.
+    """
+    width = len(whole) + bits + 2
+    rest, trial = (Signal(width, name=name, reset_less=True) for name in ("rest", "trial"))
+    once, thrice = (
+        Signal(len(whole) + 2, name=name, reset_less=True) for name in ("once", "thrice")
+    )
+    root = Signal(bits, reset_less=True)
+    difference = wire(m, Cat(Const(0, 2), rest) - trial, "difference")
+    with m.If(start):
+        m.d.sync += [rest.eq(part), trial.eq(whole), once.eq(whole)]
+        m.d.sync += thrice.eq(whole + whole.shift_left(1))
+    with m.Elif(difference[-1]):
+        m.d.sync += [rest.eq(rest << 2), trial.eq(trial.shift_left(1) - once)]
+    with m.Else():
+        m.d.sync += [rest.eq(difference), trial.eq(trial.shift_left(1) + thrice)]
+    m.d.sync += root.eq(Cat(~difference[-1], root))
+    return root
 
 
 def fraction(m: Module, part: Value, whole: Value, bits: int) -> Value:

@@ -4,21 +4,34 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from amaranth import Module, Value
+from amaranth import Const, Module, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from simkrt_model.descriptors.base import Feature
 from simkrt_model.formats import Formats
 from simkrt_model.pixels import Rect
 
 
 class Site(NamedTuple):
-    """What is known of one image when a pixel has arrived."""
+    """What is known of one image when pixel (x, y) has arrived. The gradient is that of the pixel
+    above and to the left of it."""
 
     pixel: data.View
+    x: Value
+    y: Value
     gx: Value
     gy: Value
+
+
+class Timing(NamedTuple):
+    """The most cycles from a packet's first beat until: its last is taken, the comparator can take
+    the next packet, and the distance is out."""
+
+    intake: int
+    service: int
+    latency: int
 
 
 class Process(wiring.Component):
@@ -35,12 +48,12 @@ class Datapath(ABC):
     """Pixels become distances in three steps.
 
     1. The dispatcher turns each pixel into a *sample*, once for all rectangles.
-    2. Each rectangle has an *accumulator*, which sums its samples and then sends a packet.
+    2. Each feature has an *accumulator*, which sums its samples and then sends a packet.
     3. A *comparator*, which accumulators share, turns each packet into a distance.
     """
 
-    def __init__(self, width: int, height: int, formats: Formats) -> None:
-        self.width, self.height, self.formats = width, height, formats
+    def __init__(self, shape: tuple[int, int, int], formats: Formats) -> None:
+        (self.height, self.width, self.channels), self.formats = shape, formats
 
     @property
     @abstractmethod
@@ -52,8 +65,7 @@ class Datapath(ABC):
 
     @property
     @abstractmethod
-    def service_cycles(self) -> int:
-        """The most cycles for which one packet keeps a comparator busy."""
+    def timing(self) -> Timing: ...
 
     @abstractmethod
     def sample(self, m: Module, site: Site) -> Value:
@@ -64,10 +76,15 @@ class Datapath(ABC):
         """The pixels whose samples belong to ``rect``."""
 
     @abstractmethod
-    def processes(self, rects: Sequence[Rect]) -> tuple[list[Process], Process]:
-        """An accumulator for each rectangle, and their comparator."""
+    def processes(self, features: Sequence[Feature]) -> tuple[list[Process], Process]:
+        """An accumulator for each feature, and their comparator."""
+
+    def mark(self, feature: Feature, x: Value, y: Value) -> Value:
+        """One bit that the accumulator needs to know of a sample's place."""
+        return Const(0)
 
     @property
     def tap_layout(self) -> data.StructLayout:
         """What an accumulator receives: a sample of each image, and whether it is the last."""
-        return data.StructLayout({"samples": data.ArrayLayout(self.sample_layout, 2), "last": 1})
+        samples = data.ArrayLayout(self.sample_layout, 2)
+        return data.StructLayout({"samples": samples, "mark": 1, "last": 1})

@@ -1,7 +1,6 @@
 """The Euclidean distance, with which comparators end."""
 
 from amaranth import Module, Mux, Signal, Value
-from amaranth.lib import stream
 
 from .arithmetic import delay, register, square_root
 
@@ -24,9 +23,6 @@ def euclidean(
     return square_root(m, total), delay(m, valid & last, 1 + bits, "distance_valid")
 
 
-def offer(m: Module, output: stream.Interface, value: Value, valid: Value) -> None:
-    """End a pipeline that stands still while ``output`` is full."""
-    with m.If(~output.valid):
-        m.d.sync += [output.payload.eq(value), output.valid.eq(valid)]
-    with m.Elif(output.ready):
-        m.d.sync += output.valid.eq(0)
+def euclidean_cycles(bits: int) -> int:
+    """From the last difference to the distance."""
+    return 3 + bits

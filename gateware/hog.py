@@ -9,25 +9,35 @@ from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data
 
+from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.hog import DIRECTION_BITS, Hog
 from simkrt_model.formats import Formats, round_shift
 from simkrt_model.pixels import Rect
 
-from .arithmetic import delay, fraction, register, select, square_root, wire
-from .datapath import Datapath, Process, Site
-from .euclid import distance_bits, euclidean, offer
+from .arithmetic import delay, fraction, register, root_of_fraction, select, square_root, wire
+from .datapath import Datapath, Process, Site, Timing
+from .euclid import distance_bits, euclidean, euclidean_cycles
 from .gradients import gradient_window
-from .streams import one_hot_mux
+from .streams import offer, one_hot_mux
+
+# The pipeline pauses for a cycle as each earlier distance leaves it; this allows for all of them.
+MAX_PAUSES = 8
 
 
 class HogDatapath(Datapath):
-    """A gradient votes for an even and an odd bin, so a histogram is two banks with two adders."""
+    """A gradient votes for an even and an odd bin, so a histogram is two banks with two adders.
+
+    A ``folded`` comparator normalises a bit a cycle, not an element a cycle.
+    """
 
     sample_latency = 5
 
-    def __init__(self, hog: Hog, width: int, height: int, formats: Formats) -> None:
-        super().__init__(width, height, formats)
-        self.hog = hog
+    def __init__(
+        self, hog: Hog, shape: tuple[int, int, int], formats: Formats, *, folded: bool
+    ) -> None:
+        super().__init__(shape, formats)
+        self.hog, self.folded = hog, folded
+        self.distance_bits = distance_bits(formats.descriptor_bits, hog.bins)
         self.slots = hog.bins // 2
         self.max_vote = hog.max_vote
 
@@ -37,14 +47,21 @@ class HogDatapath(Datapath):
         return data.ArrayLayout(vote, 2)
 
     @property
-    def service_cycles(self) -> int:
-        # Two cycles a beat for the totals, five for the elements, and one to hand on the distance.
-        return 7 * self.slots + 1
+    def timing(self) -> Timing:
+        bits = self.formats.descriptor_bits
+        # The pipeline steps once for a beat of the totals and four times for one of the elements.
+        if self.folded:
+            step, service, stages = bits + 1, (5 * self.slots + 1) * (bits + 1) + 4, 3
+        else:
+            step, service, stages = 1, 7 * self.slots + 3, 3 * bits + 2
+        latency = service + step * (stages + euclidean_cycles(self.distance_bits)) + MAX_PAUSES
+        return Timing(service, service, latency)
 
     def window(self, rect: Rect) -> Rect:
         return gradient_window(rect, self.width, self.height)
 
-    def processes(self, rects: Sequence[Rect]) -> tuple[list[Process], Process]:
+    def processes(self, features: Sequence[Feature]) -> tuple[list[Process], Process]:
+        rects = [feature.rect for feature in features]
         area = max(rect.area for rect in rects)
         floor = max(map(self.hog.noise_floor, rects))
         counts = data.ArrayLayout(data.ArrayLayout(range(area * self.max_vote + 1), 2), 2)
@@ -126,32 +143,49 @@ class Histogram(Process):
 
 
 class HogComparator(Process):
-    """Normalises two histograms, an element a clock, and gives the distance between them."""
+    """Normalises two histograms, and gives the distance between them."""
 
     def __init__(self, datapath: HogDatapath, packet: data.StructLayout, max_total: int) -> None:
         self._hog, self._max_total = datapath.hog, max_total
         self._bits = datapath.formats.descriptor_bits
-        super().__init__(packet, distance_bits(self._bits, self._hog.bins))
+        self._folded = datapath.folded
+        super().__init__(packet, datapath.distance_bits)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
+        advance = self._pace(m)
         pipeline = Module()
-        m.submodules.pipeline = EnableInserter(~self.o.valid)(pipeline)
+        m.submodules.pipeline = EnableInserter(advance)(pipeline)
         count, total, valid, last, consumed = self._sequence(pipeline)
-        m.d.comb += self.i.ready.eq(consumed & ~self.o.valid)
+        m.d.comb += self.i.ready.eq(consumed & advance)
 
-        element = square_root(pipeline, fraction(pipeline, count, total, 2 * self._bits))
-        valid, last = delay(pipeline, Cat(valid, last), 3 * self._bits, "flags")
+        if self._folded:
+            divider = Module()
+            m.submodules.divider = EnableInserter(~self.o.valid)(divider)
+            element, steps = root_of_fraction(divider, count, total, self._bits, advance), 1
+        else:
+            ratio = fraction(pipeline, count, total, 2 * self._bits)
+            element, steps = square_root(pipeline, ratio), 3 * self._bits
+        valid, last = delay(pipeline, Cat(valid, last), steps, "flags")
 
         # Elements of the two images alternate, with no gap inside a pair.
         second = Signal()
         with pipeline.If(valid):
             pipeline.d.sync += second.eq(~second)
         difference = element - register(pipeline, element, "first")
-        offer(
-            m, self.o, *euclidean(pipeline, difference, valid & second, last, len(self.o.payload))
-        )
+        distance, done = euclidean(pipeline, difference, valid & second, last, len(self.o.payload))
+        offer(m, self.o, distance, done & advance)
         return m
+
+    def _pace(self, m: Module) -> Value:
+        """High in the cycles in which the pipeline steps."""
+        if not self._folded:
+            return wire(m, ~self.o.valid, "advance")
+        ring = Signal(self._bits + 1, init=1)
+        with m.If(~self.o.valid):
+            m.d.sync += ring.eq(ring.rotate_left(1))
+        # A distance leaves just after a step, so the ring never waits in this position.
+        return ring[0]
 
     def _sequence(self, m: Module) -> tuple[Value, Value, Value, Value, Value]:
         """(count, total, valid, last) for each element, and when the input beat is used up."""

@@ -1,18 +1,22 @@
-"""Kernels, equal to the integer forms in ``simkrt_model.kernels``."""
+"""Kernels, equal to the integer form in ``simkrt_model.kernels``."""
 
-from amaranth import Module, Mux
+from amaranth import Const, Module, Mux
 from amaranth.build import Platform
 
-from simkrt_model.formats import round_shift
-from simkrt_model.kernels import FixedKernel
+from simkrt_model.kernels import FixedKernel, bell_table
 
-from .arithmetic import wire
+from .arithmetic import look_up, wire
 from .datapath import Process
-from .streams import channel, transfer
+from .streams import channel, multiply, multiply_cycles, transfer
+
+
+def kernel_cycles(kernel: FixedKernel) -> int:
+    """The most from a distance to its share, and until the next is taken."""
+    return multiply_cycles(kernel.width.bit_length()) + 6
 
 
 class KernelProcess(Process):
-    """From a distance to the share that goes left. Holds two tokens."""
+    """From a distance to the share that goes left. Holds at least two tokens."""
 
     def __init__(self, kernel: FixedKernel, distance_bits: int) -> None:
         self._kernel = kernel
@@ -20,11 +24,24 @@ class KernelProcess(Process):
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        ramp, distance = self._kernel, self.i.payload
-        below = wire(m, ramp.end - distance, "below")
-        beyond = (distance - (ramp.end - ramp.width))[-1]
-        clipped = Mux(below[-1], 0, Mux(beyond, ramp.width, below))
-        climb = channel(range(ramp.width + 1), "climb")
-        transfer(m, [self.i], (climb, clipped))
-        transfer(m, [climb], (self.o, round_shift(climb.payload * ramp.slope, ramp.shift)))
+        kernel, distance = self._kernel, self.i.payload
+        below = wire(m, kernel.end - distance, "below")
+        beyond = (distance - (kernel.end - kernel.width))[-1]
+        climb = channel(range(kernel.width + 1), "climb")
+        transfer(m, [self.i], (climb, Mux(below[-1], 0, Mux(beyond, kernel.width, below))))
+        if kernel.width == 1 and not kernel.curved:
+            transfer(m, [climb], (self.o, Mux(climb.payload, kernel.formats.kernel_one, 0)))
+            return m
+
+        ramp = multiply(m, [climb], Const(kernel.slope), climb.payload, kernel.shift)
+        value = ramp.payload[: len(self.o.payload)]
+        if not kernel.curved:
+            transfer(m, [ramp], (self.o, value))
+            return m
+        # The ramp holds still while it is offered, so the table's word is there a cycle later.
+        bell = look_up(m, bell_table(kernel.formats).tolist(), value, "bell")
+        read = channel(len(bell), "read")
+        m.d.sync += read.valid.eq(ramp.valid & ~read.ready)
+        m.d.comb += ramp.ready.eq(read.ready)
+        transfer(m, [read], (self.o, bell))
         return m

@@ -1,7 +1,7 @@
 """The paper's process network: a dispatcher, and a process for each node of each tree."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from amaranth import Module
@@ -9,22 +9,16 @@ from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from simkrt_model.descriptors.base import Descriptor, Feature
-from simkrt_model.descriptors.hog import Hog
+from simkrt_model.descriptors.base import Feature
 from simkrt_model.formats import Formats
 from simkrt_model.kernels import FixedKernel
-from simkrt_model.pixels import Rect
 from simkrt_model.tree import Leaf, Node, splits
 
-from .datapath import Datapath
 from .dispatcher import Dispatcher, Tap, pair_layout
-from .hog import HogDatapath
 from .kernels import KernelProcess
 from .nodes import LeafProcess, SplitProcess, answer_shape
-from .schedule import share_comparators
+from .schedule import plan_network
 from .streams import Collector, Dealer, channel, transfer
-
-DATAPATHS: dict[type, Callable[..., Datapath]] = {Hog: HogDatapath}
 
 
 class Network(wiring.Component):
@@ -46,12 +40,12 @@ class Network(wiring.Component):
         trees: Sequence[Node],
         formats: Formats,
     ) -> None:
-        self.height, self.width, self.channels = shape
+        self.height, self.width, self.channels = self._shape = shape
         self._features, self._trees, self._formats = features, trees, formats
         self._users: dict[Feature, int] = defaultdict(int)
         for split in splits(*trees):
             self._users[features[split.feature]] += 1
-        self._groups = self._plan()
+        self.plan = plan_network(shape, features, trees, formats)
         super().__init__(
             {
                 "i": In(stream.Signature(pair_layout(self.channels))),
@@ -59,27 +53,11 @@ class Network(wiring.Component):
             }
         )
 
-    def _plan(self) -> list[tuple[Descriptor, Datapath, list[Rect]]]:
-        """One entry for each comparator. Splits on the same feature share its accumulator."""
-        rects = defaultdict(list)
-        for feature in self._users:
-            rects[feature.descriptor].append(feature.rect)
-        plan: list[tuple[Descriptor, Datapath, list[Rect]]] = []
-        for descriptor, its_rects in rects.items():
-            datapath = DATAPATHS[type(descriptor)](
-                descriptor, self.width, self.height, self._formats
-            )
-            plan += [
-                (descriptor, datapath, group) for group in share_comparators(datapath, its_rects)
-            ]
-        return plan
-
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        taps = [Tap(datapath, rect) for _, datapath, group in self._groups for rect in group]
-        m.submodules.dispatcher = dispatcher = Dispatcher(
-            self.width, self.height, self.channels, taps
-        )
+        taps = [Tap(datapath, f) for datapath, features in self.plan.groups for f in features]
+        pause = self.plan.period - self.width * self.height
+        m.submodules.dispatcher = dispatcher = Dispatcher(self._shape, taps, pause)
         wiring.connect(m, wiring.flipped(self.i), dispatcher.i)
         distances = self._distances(m, dispatcher)
 
@@ -101,10 +79,9 @@ class Network(wiring.Component):
         """For each feature, a stream of its distances for each split that uses it."""
         distances = {}
         taps = count()
-        for index, (descriptor, datapath, rects) in enumerate(self._groups):
-            features = [Feature(descriptor, rect) for rect in rects]
-            accumulators, comparator = datapath.processes(rects)
-            collector = Collector(comparator.i.payload.shape(), len(rects))
+        for index, (datapath, features) in enumerate(self.plan.groups):
+            accumulators, comparator = datapath.processes(features)
+            collector = Collector(comparator.i.payload.shape(), len(features))
             dealer = Dealer(len(comparator.o.payload), [self._users[f] for f in features])
             m.submodules[f"collector{index}"] = collector
             m.submodules[f"comparator{index}"] = comparator

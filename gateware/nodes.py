@@ -1,21 +1,24 @@
-"""One process for each tree node. Memberships go down and answers come up.
+"""One process for each tree node. Memberships go down and answers come up."""
 
-The two directions are independent, so several comparisons can be in a tree at once.
-"""
-
-from amaranth import Module, Shape, signed
+from amaranth import Const, Module, Shape, signed
 from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from simkrt_model.formats import Formats, round_shift
+from simkrt_model.formats import Formats
 
-from .streams import channel, transfer
+from .streams import multiply, multiply_cycles, transfer
 
 
 def answer_shape(formats: Formats, trees: int = 1) -> Shape:
     """A tree's memberships sum to one, so no answer in it is larger than its largest label."""
     return signed(formats.label_bits + formats.membership_bits + (trees - 1).bit_length())
+
+
+def round_trip_cycles(depth: int, trees: int, formats: Formats) -> int:
+    """The most from the roots' memberships to the sum of their answers, given every share."""
+    split = multiply_cycles(formats.kernel_bits + 1) + 2
+    return depth * split + multiply_cycles(formats.membership_bits + 1) + trees.bit_length() + 4
 
 
 class NodeSignature(wiring.Signature):
@@ -46,8 +49,10 @@ class LeafProcess(wiring.Component):
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        membership = self.parent.membership
-        transfer(m, [membership], (self.parent.answer, membership.payload * self._label))
+        membership, answer = self.parent.membership, self.parent.answer
+        product = multiply(m, [membership], Const(self._label), membership.payload)
+        m.d.comb += [answer.payload.eq(product.payload), answer.valid.eq(product.valid)]
+        m.d.comb += product.ready.eq(answer.ready)
         return m
 
 
@@ -60,7 +65,7 @@ class SplitProcess(wiring.Component):
     right: wiring.PureInterface
 
     def __init__(self, formats: Formats) -> None:
-        self._formats = formats
+        self._kernel_bits = formats.kernel_bits
         node = NodeSignature(formats)
         share = stream.Signature(range(formats.kernel_one + 1))
         super().__init__(
@@ -70,15 +75,14 @@ class SplitProcess(wiring.Component):
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         membership, left, right = self.parent.membership, self.left, self.right
-        whole = channel(membership.payload.shape(), "whole")
-        part = channel(membership.payload.shape(), "part")
-        product = round_shift(membership.payload * self.share.payload, self._formats.kernel_bits)
-        transfer(m, [membership, self.share], (whole, membership.payload), (part, product))
+        part = multiply(
+            m, [membership, self.share], membership.payload, self.share.payload, self._kernel_bits
+        )
         transfer(
             m,
-            [whole, part],
+            [part],
             (left.membership, part.payload),
-            (right.membership, whole.payload - part.payload),
+            (right.membership, membership.payload - part.payload),
         )
         total = left.answer.payload + right.answer.payload
         transfer(m, [left.answer, right.answer], (self.parent.answer, total))

@@ -1,52 +1,153 @@
-"""Which rectangles can share a comparator without ever stalling the pixels."""
+"""Which features share a comparator, and how often a comparison can start.
 
+The network keeps to this plan by itself, so its cycles are known without simulating it.
+"""
+
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
-from simkrt_model.pixels import Rect
+from simkrt_model.descriptors.base import Descriptor, Feature
+from simkrt_model.descriptors.covariance import Covariance, LogCovariance
+from simkrt_model.descriptors.haar import Haar
+from simkrt_model.descriptors.hog import Hog
+from simkrt_model.formats import Formats
+from simkrt_model.kernels import FixedKernel
+from simkrt_model.tree import Node, depth, splits
 
-from .datapath import Datapath
+from .covariance import CovarianceDatapath
+from .datapath import Datapath, Timing
+from .haar import HaarDatapath
+from .hog import HogDatapath
+from .kernels import kernel_cycles
+from .nodes import round_trip_cycles
 
 # More inputs than this would make the collector's multiplexer the critical path.
 MAX_SHARERS = 16
 # From a rectangle's last sample to its first beat at the comparator.
 HANDOVER_CYCLES = 2
+# A folded HOG comparator has about half the area of the other.
+FOLDED_PER_FAST = 2
 
 
-class Span(NamedTuple):
-    """The raster positions of a rectangle's first and last sample."""
+class Group(NamedTuple):
+    """The features of one comparator, in the order in which the raster completes them."""
 
-    first: int
+    datapath: Datapath
+    features: list[Feature]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """``period`` is the cycles from one comparison to the next: the pixel count, if it can be."""
+
+    groups: list[Group]
+    period: int
+
+
+class _Span(NamedTuple):
+    """The raster positions of a rectangle's last and first sample."""
+
     last: int
+    first: int
 
 
-def span(datapath: Datapath, rect: Rect) -> Span:
-    x, y, width, height = datapath.window(rect)
-    return Span(y * datapath.width + x, (y + height - 1) * datapath.width + x + width - 1)
+def plan_network(
+    shape: tuple[int, int, int],
+    features: Sequence[Feature],
+    trees: Sequence[Node],
+    formats: Formats,
+) -> Plan:
+    families: dict[Descriptor, list[Feature]] = defaultdict(list)
+    for feature in dict.fromkeys(features[split.feature] for split in splits(*trees)):
+        descriptor = feature.descriptor
+        families[Haar() if isinstance(descriptor, Haar) else descriptor].append(feature)
+    choices = [(_datapaths(kind, shape, formats), members) for kind, members in families.items()]
+
+    kernels = [kernel_cycles(cast(FixedKernel, split.kernel)) for split in splits(*trees)]
+    walk = max(kernels, default=0) + round_trip_cycles(max(map(depth, trees)), len(trees), formats)
+    period = max(
+        [shape[0] * shape[1], walk]
+        + [_least_period(paths[0], feature) for paths, members in choices for feature in members]
+    )
+    while True:
+        groups = [
+            group for paths, members in choices for group in _cheapest(paths, members, period)
+        ]
+        # A kernel holds two distances, so a tree must be done before the third arrives.
+        soonest = min((_span(path, members[0]).last for path, members in groups), default=period)
+        done = max([shape[0] * shape[1], *(_finish(group, period) for group in groups)]) + walk
+        if done <= 2 * period + soonest:
+            return Plan(groups, period)
+        period = math.ceil((done - soonest) / 2)
 
 
-def share_comparators(datapath: Datapath, rects: Sequence[Rect]) -> list[list[Rect]]:
-    """Groups of rectangles, each in the order in which the raster completes them."""
-    groups: list[list[Rect]] = []
-    for rect in sorted(rects, key=lambda rect: span(datapath, rect).last):
-        roomy = (group for group in groups if len(group) < MAX_SHARERS)
-        home = next((group for group in roomy if keeps_up(datapath, [*group, rect])), None)
-        if home is None:
-            groups.append([rect])
-        else:
-            home.append(rect)
+def _datapaths(kind: Descriptor, shape: tuple[int, int, int], formats: Formats) -> list[Datapath]:
+    """The fastest first."""
+    if isinstance(kind, Hog):
+        return [HogDatapath(kind, shape, formats, folded=folded) for folded in (False, True)]
+    if isinstance(kind, Covariance | LogCovariance):
+        return [CovarianceDatapath(kind, shape, formats)]
+    return [HaarDatapath(shape, formats)]
+
+
+def _cheapest(datapaths: list[Datapath], features: list[Feature], period: int) -> list[Group]:
+    groups = _share(datapaths[0], features, period)
+    for folded in datapaths[1:]:
+        if all(_least_period(folded, feature) <= period for feature in features):
+            smaller = _share(folded, features, period)
+            if len(smaller) < FOLDED_PER_FAST * len(groups):
+                return smaller
     return groups
 
 
-def keeps_up(datapath: Datapath, group: Sequence[Rect]) -> bool:
+def _share(datapath: Datapath, features: list[Feature], period: int) -> list[Group]:
+    timing, spans = datapath.timing, {feature: _span(datapath, feature) for feature in features}
+    room = min(MAX_SHARERS, period // timing.service)
+    groups: list[list[Feature]] = []
+    for feature in sorted(features, key=spans.__getitem__):
+        for group in groups:
+            if len(group) < room and _keeps_up(
+                timing, [spans[f] for f in (*group, feature)], period
+            ):
+                group.append(feature)
+                break
+        else:
+            groups.append([feature])
+    return [Group(datapath, group) for group in groups]
+
+
+def _span(datapath: Datapath, feature: Feature) -> _Span:
+    x, y, width, height = datapath.window(feature.rect)
+    return _Span((y + height - 1) * datapath.width + x + width - 1, y * datapath.width + x)
+
+
+def _least_period(datapath: Datapath, feature: Feature) -> int:
+    """With a comparator to itself."""
+    span, timing = _span(datapath, feature), datapath.timing
+    return max(timing.service, span.last - span.first + HANDOVER_CYCLES + timing.intake)
+
+
+def _starts(timing: Timing, spans: Sequence[_Span], period: int) -> list[int]:
+    """When each packet's turn comes, from its image's first pixel, once the backlog is steady."""
+    free, starts = 0, []
+    for origin in (0, period):
+        for span in spans:
+            start = max(free, origin + span.last + HANDOVER_CYCLES)
+            free = start + timing.service
+            starts.append(start - origin)
+    return starts[len(spans) :]
+
+
+def _keeps_up(timing: Timing, spans: Sequence[_Span], period: int) -> bool:
     """True if each accumulator is emptied before the next image reaches its rectangle."""
-    period = datapath.width * datapath.height
-    if len(group) * datapath.service_cycles > period:
-        return False
-    free = 0
-    for start in (0, period):  # the second image meets the backlog of the first
-        for first, last in (span(datapath, rect) for rect in group):
-            free = max(free, start + last + HANDOVER_CYCLES) + datapath.service_cycles
-            if free > start + period + first:
-                return False
-    return True
+    turns = zip(_starts(timing, spans, period), spans, strict=True)
+    return all(start + timing.intake <= period + span.first for start, span in turns)
+
+
+def _finish(group: Group, period: int) -> int:
+    timing = group.datapath.timing
+    spans = [_span(group.datapath, feature) for feature in group.features]
+    return _starts(timing, spans, period)[-1] + timing.latency

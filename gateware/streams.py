@@ -1,7 +1,7 @@
 """Joining processes with valid/ready streams.
 
-Everything here takes a token every other cycle at most. In return no ``ready`` depends on the
-next ``ready``, so the critical path does not grow with the size of the network.
+Everything here takes a token every other cycle at most. In return a ``ready`` reaches back no
+further than the last ``transfer``, so the critical path does not grow with the network.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from .arithmetic import wire
+from .arithmetic import register, select, wire
 
 
 def channel(shape: ShapeLike, name: str) -> stream.Interface:
@@ -33,6 +33,47 @@ def transfer(
         m.d.sync += output.valid.eq(fire | (output.valid & ~output.ready))
         with m.If(empty):
             m.d.sync += output.payload.eq(value)
+
+
+def multiply(
+    m: Module, inputs: Sequence[stream.Interface], a: Value, b: Value, shift: int = 0
+) -> stream.Interface:
+    """A stream of ``round_shift(a * b, shift)``, for an unsigned ``b``, one bit of it a cycle.
+
+    A node has a whole image's time for each product, and so needs no hardware multiplier. The
+    factors come from ``inputs``, which are not taken until the product is.
+    """
+    half = 1 << shift >> 1
+    high = Signal((a + half).shape() if half else a.shape(), reset_less=True)
+    low, step = Signal(len(b), reset_less=True), Signal(range(len(b) + 1))
+    whole = Cat(low, high).as_signed() if a.shape().signed else Cat(low, high)
+    product = channel(whole.shift_right(shift).shape(), "product")
+    m.d.comb += product.payload.eq(whole.shift_right(shift))
+    m.d.comb += [source.ready.eq(product.valid & product.ready) for source in inputs]
+
+    total = wire(m, high + Mux(register(m, select(step, list(b)), "bit"), a, 0), "total")
+    with m.If(product.valid):
+        m.d.sync += product.valid.eq(~product.ready)
+    with m.Elif(step == 0):
+        m.d.sync += [high.eq(half), step.eq(Cat(source.valid for source in inputs).all())]
+    with m.Else():
+        m.d.sync += [high.eq(total.shift_right(1)), low.eq(Cat(low[1:], total[0]))]
+        m.d.sync += step.eq(step + 1)
+        with m.If(step == len(b)):
+            m.d.sync += [step.eq(0), product.valid.eq(1)]
+    return product
+
+
+def multiply_cycles(b_bits: int) -> int:
+    return b_bits + 1
+
+
+def offer(m: Module, output: stream.Interface, value: Value, valid: Value) -> None:
+    """End a pipeline that stands still while ``output`` is full."""
+    with m.If(~output.valid):
+        m.d.sync += [output.payload.eq(value), output.valid.eq(valid)]
+    with m.Elif(output.ready):
+        m.d.sync += output.valid.eq(0)
 
 
 def one_hot_mux(selects: Sequence[Value], values: Sequence[ValueLike]) -> Value:

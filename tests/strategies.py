@@ -4,10 +4,11 @@ import numpy as np
 from hypothesis import strategies as st
 
 from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.haar import SHAPES, Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import WIDTH_RANGES, Formats
 from simkrt_model.images import Preprocessing
-from simkrt_model.kernels import Linear
+from simkrt_model.kernels import Linear, Rbf, Step
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
 from simkrt_model.tree import Leaf, Split
@@ -18,19 +19,29 @@ formats = st.just(Formats()) | st.builds(
     Formats, **{name: st.integers(*limits) for name, limits in WIDTH_RANGES.items()}
 )
 sizes = st.builds(Preprocessing, st.integers(4, 9), st.integers(4, 8), st.sampled_from([1, 3]))
-descriptors = st.builds(Hog, st.sampled_from([8, 6, 4, 12]))
+hogs = st.builds(Hog, st.sampled_from([8, 6, 4, 12]))
+haars = st.builds(Haar, st.sampled_from(list(SHAPES)), st.integers(0, 2))
+quick_descriptors = hogs | haars
 # Mostly wide ramps across the usual distances, so that an error in a distance shows in the score.
-kernels = st.builds(Linear, st.floats(0.3, 0.9), st.floats(0.3, 0.8)) | st.builds(
-    Linear, st.floats(0, 1.5), st.just(0.0) | st.floats(0, 1)
+kernels = st.one_of(
+    st.builds(Linear, st.floats(0.3, 0.9), st.floats(0.3, 0.8)),
+    st.builds(Rbf, st.floats(0.5, 30)),
+    st.builds(Linear, st.floats(0, 1.5), st.just(0.0) | st.floats(0, 1)),
+    st.builds(Step, st.floats(0, 1.5)),
 )
 labels = st.integers(-1000, 1000).map(lambda n: n / 1000)
 
 
 @st.composite
-def rects(draw, size):
-    width, height = draw(st.integers(2, size.width)), draw(st.integers(2, size.height))
+def features(draw, size, descriptors):
+    descriptor, (rows, columns) = draw(descriptors), (1, 1)
+    if isinstance(descriptor, Haar):
+        descriptor = Haar(descriptor.shape, descriptor.channel % size.channels)
+        rows, columns = descriptor.weights.shape
+    width = columns * draw(st.integers(1 + (columns == 1), size.width // columns))
+    height = rows * draw(st.integers(1 + (rows == 1), size.height // rows))
     x, y = draw(st.integers(0, size.width - width)), draw(st.integers(0, size.height - height))
-    return Rect(x, y, width, height)
+    return Feature(descriptor, Rect(x, y, width, height))
 
 
 @st.composite
@@ -47,15 +58,17 @@ def trees(draw, features, splits, chain=False):
 
 
 @st.composite
-def models(draw, splits=(0, 4), count=(1, 3), chain=False):
+def models(
+    draw, splits=(0, 4), count=(1, 3), chain=False, descriptors=quick_descriptors, sizes=sizes
+):
     size = draw(sizes)
     kinds = st.sampled_from(draw(st.lists(descriptors, min_size=1, max_size=2)))
-    features = draw(st.lists(st.builds(Feature, kinds, rects(size)), min_size=1, max_size=3))
+    chosen = draw(st.lists(features(size, kinds), min_size=1, max_size=3))
     forest = [
-        draw(trees(len(features), draw(st.integers(*splits)), chain))
+        draw(trees(len(chosen), draw(st.integers(*splits)), chain))
         for _ in range(draw(st.integers(*count)))
     ]
-    return Model(size, tuple(features), tuple(forest), draw(formats))
+    return Model(size, tuple(chosen), tuple(forest), draw(formats))
 
 
 def extreme_images(shape):

@@ -51,7 +51,7 @@ def test_fraction_of_every_pair():
 
 @given(some.kernels, some.formats, some.stalls, some.seeds)
 def test_kernel_at_and_beside_its_thresholds(kernel, formats, stall, seed):
-    fixed = kernel.quantise(formats)
+    fixed = kernel.quantise(formats, formats.descriptor_bits)
     bits = formats.descriptor_bits + 2
     sweep = np.arange(1 << bits)
     corners = np.flatnonzero(np.diff(fixed(sweep)))[[0, -1]] if np.ptp(fixed(sweep)) else []
