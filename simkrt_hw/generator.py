@@ -12,6 +12,7 @@ from simkrt_model.model import Model
 from simkrt_model.tree import splits
 
 from .gateware.network import Network
+from .identifiers import plain_identifiers
 
 TOP = "simkrt_core"
 
@@ -73,7 +74,7 @@ def emit_verilog(model: Model) -> str:
         fraction=integer.score_fraction_bits,
     )
     body = verilog.convert(m, name=TOP, ports=ports, emit_src=False, strip_internal_attrs=True)
-    return header + body
+    return header + plain_identifiers(body)
 
 
 def generate(model: Model, folder: Path) -> list[Path]:
