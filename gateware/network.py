@@ -63,7 +63,8 @@ class Network(wiring.Component):
 
         # Every root gets a membership of one when the images are in.
         m.submodules.start = start = Dealer(1, [len(self._trees)])
-        wiring.connect(m, dispatcher.done, start.i)
+        # The trees may still be waiting for the last pair's distances, which must not stall pixels.
+        transfer(m, [dispatcher.done], (start.i, 0))
         answers = []
         for index, (tree, go) in enumerate(zip(self._trees, start.o, strict=True)):
             root = self._node(m, tree, distances, (f"tree{index}_node{n}" for n in count()))

@@ -1,10 +1,11 @@
 """Work on all cores. Threads will do: Pillow and numpy release the interpreter's lock."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from joblib import cpu_count
 
 from .progress import track
 
@@ -26,7 +27,7 @@ def in_threads(
     if not threads:
         yield from map(work, track(items, title))
         return
-    cores = min(os.cpu_count() or 1, MAX_THREADS)
+    cores = min(cpu_count(), MAX_THREADS)
     size = min(BATCH, len(items) // (4 * cores) + 1)
     starts = range(0, len(items), size)
 

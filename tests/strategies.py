@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.covariance import Covariance, LogCovariance
 from simkrt_model.descriptors.haar import SHAPES, Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import WIDTH_RANGES, Formats
@@ -19,8 +20,10 @@ formats = st.just(Formats()) | st.builds(
     Formats, **{name: st.integers(*limits) for name, limits in WIDTH_RANGES.items()}
 )
 sizes = st.builds(Preprocessing, st.integers(4, 9), st.integers(4, 8), st.sampled_from([1, 3]))
+larger_sizes = st.builds(Preprocessing, st.integers(4, 20), st.integers(4, 20))
 hogs = st.builds(Hog, st.sampled_from([8, 6, 4, 12]))
 haars = st.builds(Haar, st.sampled_from(list(SHAPES)), st.integers(0, 2))
+covariances = st.sampled_from([Covariance(), LogCovariance()])
 quick_descriptors = hogs | haars
 # Mostly wide ramps across the usual distances, so that an error in a distance shows in the score.
 kernels = st.one_of(
@@ -72,9 +75,10 @@ def models(
 
 
 def extreme_images(shape):
-    """Black, white, and the stripes and checkerboards that give the largest gradients."""
+    """Black, white, and the stripes, checkerboards and halves that give the largest sums."""
     y, x = np.indices(shape[:2])
     patterns = [0 * x, 0 * x + 1, x // 2, y // 2, x // 2 + y // 2, (x + y) // 2, x + y]
+    patterns.append(2 * x // shape[1])
     planes = (np.array(patterns) % 2 * 255).astype(np.uint8)
     return planes[..., None].repeat(shape[2], axis=-1)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 # Margins beyond this change no weight that matters, and would underflow.
 MAX_MARGIN = 30
+SAME_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class Logistic:
 
     def __init__(self, targets: np.ndarray) -> None:
         self.targets = targets
-        self._prior = 0.5 / np.where(targets > 0, (targets > 0).sum(), (targets < 0).sum())
+        self._prior = np.where(
+            targets > 0, SAME_WEIGHT / (targets > 0).sum(), (1 - SAME_WEIGHT) / (targets < 0).sum()
+        )
 
     def __call__(self, scores: np.ndarray) -> float:
         return float((self._prior * np.logaddexp(0, -2 * self.targets * scores)).sum() / 2)

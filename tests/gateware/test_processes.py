@@ -90,6 +90,7 @@ def test_leaf_holds_the_largest_answers(formats, sign, stall, seed):
     assert exchange(dut, sources, sinks, stall, seed) == [[m * label for m in memberships]]
 
 
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_leaf_refuses_a_label_too_wide():
     with pytest.raises(ValueError, match="does not fit in 4 bits"):
         LeafProcess(8, Formats(label_bits=4))
