@@ -1,7 +1,8 @@
 """Set up SimKRT in .venv, if that is not done yet, and run it. Needs nothing but Python.
 
-python run.py demo      any simkrt command
-python run.py test      the tests; further arguments go to pytest
+python run.py demo        any simkrt command
+python run.py test        the tests; further arguments go to pytest
+python run.py benchmark   the figures in docs/benchmarks.md; see its --help
 """
 
 import os
@@ -37,6 +38,11 @@ def main(arguments: list[str]) -> int:
         return subprocess.call(
             [str(PYTHON), "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT
         )
+    if arguments[:1] == ["benchmark"]:
+        install(".[benchmarks]", VENV / "benchmarks.installed")
+        # The package is not installed, and --data is relative to the caller's folder.
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        return subprocess.call([str(PYTHON), "-m", "benchmarks", *arguments[1:]], env=environment)
     install(".", VENV / "base.installed")
     return subprocess.call([str(PYTHON.with_name("simkrt")), *arguments])
 

@@ -1,0 +1,1 @@
+"""Measures the figures in docs/benchmarks.md. Run it as ``python -m benchmarks``."""

@@ -1,0 +1,62 @@
+"""The command that runs the benchmarks."""
+
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from simkrt_model.errors import SimKRTError
+
+from . import baselines, data, fitting, headline, lfw, paper, speed, study, unseen
+
+# A section is a module with NEEDS, the data that it reads, and run(root), which yields tables.
+SECTIONS = {
+    "headline": headline,
+    "unseen": unseen,
+    "baselines": baselines,
+    "paper": paper,
+    "study": study,
+    "lfw": lfw,
+    "fitting": fitting,
+    "speed": speed,
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option(
+    "--data",
+    "root",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    default=Path(__file__).resolve().parents[2] / "shared" / "data",
+    help="The folder of data sets.  [default: ../shared/data, from the repository]",
+)
+def main(names: tuple[str, ...], root: Path) -> None:
+    """Measure the named sections, or all, and print Markdown tables.
+
+    Exit status: 1, a required target is missed; 2, a data set is missing or damaged.
+    """
+    names = names or tuple(SECTIONS)
+    try:
+        data.need(root, set().union(*(SECTIONS[name].NEEDS for name in names)))
+        missed = [miss for name in names for miss in _run(name, root)]
+    except SimKRTError as error:
+        click.echo(f"error: {error}", err=True)
+        sys.exit(error.exit_status)
+    click.echo("\n- ".join(["Targets missed:", *missed]) if missed else "No target is missed.")
+    sys.exit(1 if missed else 0)
+
+
+def _run(name: str, root: Path) -> list[str]:
+    began, missed = time.perf_counter(), []
+    for table in SECTIONS[name].run(root):
+        click.echo(table)
+        missed += table.missed
+    click.echo(f"{name}: {time.perf_counter() - began:.0f} s", err=True)
+    return missed
+
+
+if __name__ == "__main__":
+    main()
