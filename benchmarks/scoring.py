@@ -50,8 +50,8 @@ class SimKRT:
 def accuracy(method: Method, task: Task, protocol: Protocol, seed: int) -> float:
     """In percent. The draws of prototypes follow from the seed, so all methods get the same."""
     drawn = replace(protocol, seed=seed)
-    matrix = _matrix(method, task, seed)
-    return 100 * evaluate_scorer(matrix, task.queries, task.gallery, drawn).accuracy
+    score = _remembering(method, task, seed)
+    return 100 * evaluate_scorer(score, task.queries, task.gallery, drawn).accuracy
 
 
 def accuracies(
@@ -68,12 +68,17 @@ def accuracies(
 
 
 @cache
-def _matrix(method: Method, task: Task, seed: int) -> Scorer:
-    """Every query against every prototype, once, on all cores."""
+def _remembering(method: Method, task: Task, seed: int) -> Scorer:
+    """Makes each comparison once, when it is first asked for, on all cores."""
     score = method(task, seed)
-    shape = len(task.queries), len(task.prototypes)
-    i, j = np.indices(shape).reshape(2, -1)
-    chunks = [slice(start, start + CHUNK) for start in range(0, len(i), CHUNK)]
-    scores = in_threads(lambda chunk: score(i[chunk], j[chunk]), chunks, "comparing")
-    matrix = np.concatenate(list(scores)).reshape(shape)
-    return lambda i, j: matrix[i, j]
+    matrix = np.full((len(task.queries), len(task.prototypes)), np.nan)
+
+    def look_up(i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        new = np.flatnonzero(np.isnan(matrix[i, j]))
+        if len(new):
+            chunks = np.array_split(new, -(-len(new) // CHUNK))
+            scores = in_threads(lambda chunk: score(i[chunk], j[chunk]), chunks, "comparing")
+            matrix[i[new], j[new]] = np.concatenate(list(scores))
+        return matrix[i, j]
+
+    return look_up
