@@ -6,7 +6,7 @@ import numpy as np
 
 # Margins beyond this change no weight that matters, and would underflow.
 MAX_MARGIN = 30
-SAME_WEIGHT = 0.5
+SAME_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ MIN_CELL = 2
 FINE_SIDES = {1: 1, 2: 1, 4: 1, 8: 2}
 COARSE_SIDES = {2: 2, 4: 2, 8: 4}
 HAAR_SIDES = {2: {2: 1, 4: 1, 8: 2}, 3: {3: 1, 6: 2}}  # by the parts along a side
-MAX_ASPECT = 2
+MAX_ASPECT = 8
 ANCHOR_SIDE = 3
 MAX_ANCHORS = 64
 
