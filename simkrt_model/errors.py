@@ -17,6 +17,12 @@ class ToolError(SimKRTError):
     exit_status = 3
 
 
+class FitError(SimKRTError):
+    """A design is too large for its part."""
+
+    exit_status = 4
+
+
 def check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{name} must be from {low:,} to {high:,}, not {value}")

@@ -3,7 +3,14 @@
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_dir
+
 from .errors import InputError
+
+
+def cache_folder() -> Path:
+    """Where results that can be made again are kept."""
+    return Path(os.environ.get("SIMKRT_CACHE") or user_cache_dir("simkrt")).absolute()
 
 
 def write_whole(path: Path, content: bytes) -> None:

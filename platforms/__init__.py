@@ -1,0 +1,1 @@
+"""The parts and boards that a design can be made for."""

@@ -1,0 +1,75 @@
+"""FPGA parts, what they hold, and the platforms that carry them."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from simkrt_model.errors import check_choice
+
+Family = Literal["stratix2", "ecp5"]
+FAMILIES: tuple[Family, ...] = ("stratix2", "ecp5")
+LOGIC_UNITS: dict[Family, str] = {"stratix2": "ALUTs", "ecp5": "LUT4s"}
+
+
+class Block(NamedTuple):
+    """A kind of block memory, with each (depth, width) that one can take."""
+
+    name: str
+    shapes: tuple[tuple[int, int], ...]
+
+    @property
+    def bits(self) -> int:
+        return max(depth * width for depth, width in self.shapes)
+
+    def needed(self, depth: int, width: int) -> int:
+        """For one read port and one write port."""
+        return min(-(-depth // rows) * -(-width // columns) for rows, columns in self.shapes)
+
+
+M512 = Block("M512", ((512, 1), (256, 2), (128, 4), (64, 9), (32, 18)))
+M4K = Block("M4K", ((4096, 1), (2048, 2), (1024, 4), (512, 9), (256, 18), (128, 36)))
+# It takes no initial contents, so it cannot be a table.
+M_RAM = Block("M-RAM", ((65536, 9), (32768, 18), (16384, 36), (8192, 72), (4096, 144)))
+EBR = Block("EBR", ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)))
+
+
+@dataclass(frozen=True)
+class Device:
+    """``logic`` is in the family's ``LOGIC_UNITS``, and ``multipliers`` are 18x18."""
+
+    name: str
+    family: Family
+    logic: int
+    registers: int
+    multipliers: int
+    blocks: tuple[tuple[Block, int], ...]
+
+    @property
+    def memory_bits(self) -> int:
+        return sum(block.bits * count for block, count in self.blocks)
+
+
+EP2S60 = Device("EP2S60", "stratix2", 48_352, 48_352, 144, ((M512, 329), (M4K, 255), (M_RAM, 2)))
+LFE5U_85F = Device("LFE5U-85F", "ecp5", 83_640, 83_640, 156, ((EBR, 208),))
+LFE5U_25F = Device("LFE5U-25F", "ecp5", 24_288, 24_288, 28, ((EBR, 56),))
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    device: Device
+    clock_hz: int = 100_000_000
+
+
+PLATFORMS = {
+    platform.name: platform
+    for platform in (
+        Platform("stratix2", EP2S60),
+        Platform("ulx3s", LFE5U_85F),
+        Platform("ulx3s-25f", LFE5U_25F),
+    )
+}
+
+
+def find_platform(name: str) -> Platform:
+    check_choice("platform", name, tuple(PLATFORMS))
+    return PLATFORMS[name]
