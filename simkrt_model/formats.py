@@ -47,6 +47,11 @@ class Formats:
         return (1 << (self.label_bits - 1)) - 1
 
 
+def as_options(formats: Formats) -> str:
+    """As they are typed on the command line."""
+    return " ".join(f"--{name.replace('_', '-')} {bits}" for name, bits in vars(formats).items())
+
+
 def round_shift(value, shift: int):  # type: ignore[no-untyped-def]
     """``value / 2**shift``, halves rounded up. Serves ints, arrays and Amaranth values alike."""
     return (value + (1 << shift >> 1)) >> shift

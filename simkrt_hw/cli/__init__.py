@@ -9,7 +9,7 @@ import click
 from simkrt_model import progress
 from simkrt_model.errors import SimKRTError
 
-from . import evaluation, gallery, hardware, inspection, precision, training, verification
+from . import estimate, evaluation, gallery, hardware, inspection, precision, training, verification
 
 INTERRUPTED = 130
 
@@ -56,6 +56,15 @@ def main() -> None:
     """From a folder of labelled images to a verified FPGA design that recognises them."""
 
 
-for module in (training, evaluation, gallery, verification, inspection, precision, hardware):
+for module in (
+    training,
+    evaluation,
+    gallery,
+    verification,
+    inspection,
+    precision,
+    estimate,
+    hardware,
+):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -1,0 +1,87 @@
+"""Made-up models to calibrate the area estimate on. Each is mostly one or two kinds of part."""
+
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from simkrt_model.descriptors.base import Descriptor, Feature
+from simkrt_model.descriptors.covariance import Covariance, LogCovariance
+from simkrt_model.descriptors.haar import SHAPES, Haar
+from simkrt_model.descriptors.hog import Hog
+from simkrt_model.formats import Formats
+from simkrt_model.images import Preprocessing
+from simkrt_model.kernels import Kernel, Linear, Rbf, Step
+from simkrt_model.model import Model
+from simkrt_model.pixels import Rect
+from simkrt_model.tree import Leaf, Node, Split
+
+NARROW, WIDE = Formats(5, 4, 6, 6), Formats(10, 10, 15, 15)
+# Every Haar shape divides a multiple of this.
+GRID = 6
+
+
+class Specimen(NamedTuple):
+    family: str
+    features: int
+    kernel: str
+    trees: int
+    splits_each: int
+    side: int = 60
+    channels: int = 1
+    formats: Formats = Formats()
+
+    def __str__(self) -> str:
+        widths = "/".join(map(str, vars(self.formats).values()))
+        return (
+            f"{self.features} {self.family}, {self.trees}x{self.splits_each} {self.kernel}, "
+            f"{self.side}x{self.side}x{self.channels}, {widths}"
+        )
+
+    def model(self) -> Model:
+        rng = np.random.default_rng(list(str(self).encode()))
+        features = tuple(
+            Feature(self._descriptor(rng), self._rect(rng)) for _ in range(self.features)
+        )
+        turns = cycle(range(self.features))
+
+        def grow(count: int) -> Node:
+            if count == 0:
+                return Leaf(rng.uniform(-1, 1))
+            left = int(rng.integers(count))
+            return Split(next(turns), self._kernel(rng), grow(left), grow(count - 1 - left))
+
+        trees = tuple(grow(self.splits_each) for _ in range(self.trees))
+        image = Preprocessing(self.side, self.side, self.channels)
+        return Model(image, features, trees, self.formats)
+
+    def _descriptor(self, rng: np.random.Generator) -> Descriptor:
+        if self.family == "haar":
+            return Haar(str(rng.choice(list(SHAPES))), int(rng.integers(self.channels)))
+        return {"hog": Hog(), "cov": Covariance(), "logcov": LogCovariance()}[self.family]
+
+    def _rect(self, rng: np.random.Generator) -> Rect:
+        width, height = (GRID * rng.integers(1, self.side * 2 // 3 // GRID + 1, 2)).tolist()
+        x, y = (int(rng.integers(self.side - length + 1)) for length in (width, height))
+        return Rect(x, y, width, height)
+
+    def _kernel(self, rng: np.random.Generator) -> Kernel:
+        middle = rng.uniform(0.2, 0.6)
+        kernels = {"step": Step(middle), "linear": Linear(middle, middle * 0.7)}
+        return kernels.get(self.kernel, Rbf(middle**-2))
+
+
+SPECIMENS = (
+    Specimen("haar", 1, "linear", 1, 1, channels=3),
+    Specimen("hog", 1, "linear", 1, 1),
+    Specimen("haar", 8, "step", 8, 1, channels=3),
+    Specimen("haar", 1, "linear", 8, 1),
+    Specimen("haar", 1, "linear", 1, 6),
+    Specimen("hog", 6, "linear", 3, 2, channels=3),
+    Specimen("hog", 1, "step", 1, 1, side=18),
+    Specimen("haar", 2, "rbf", 2, 2, formats=WIDE),
+    Specimen("hog", 3, "rbf", 1, 4, side=36, formats=NARROW),
+    Specimen("haar", 4, "step", 1, 6, side=24, formats=NARROW),
+    Specimen("cov", 1, "step", 1, 1),
+    Specimen("logcov", 2, "linear", 2, 1, side=90),
+)
