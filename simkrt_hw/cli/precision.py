@@ -1,23 +1,51 @@
 """The compare command: fixed point against float."""
 
-from dataclasses import asdict
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
 from simkrt_model import precision
-from simkrt_model.modelfile import load_model
+from simkrt_model.errors import InputError, check_range
+from simkrt_model.files import check_writable
+from simkrt_model.formats import Formats, as_options
+from simkrt_model.model import Model
+from simkrt_model.modelfile import save_model
+from simkrt_model.sweep import Point, Sweep, sweep
 
-from .common import (
-    load_data,
-    load_gallery,
-    show,
-)
+from ..area import estimate_network
+from ..platforms.devices import LOGIC_UNITS, Device, find_platform
+from .common import PATH, load_data, load_gallery, show
+from .estimate import platform_option
 from .evaluation import evaluation_options, read_protocol, warn_if_flattering
+from .models import chosen_formats, group_option, open_model, width_options
+
+log = logging.getLogger(__name__)
+
+MAX_LOSS = 0.5
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @click.command()
 @evaluation_options
+@group_option
+@width_options
+@click.option(
+    "-o", "--output", metavar="MODEL", type=PATH, help="Save with the given or narrowest widths."
+)
+@click.option("--sweep", "sweeping", is_flag=True, help="Find the narrowest widths.")
+@click.option(
+    "--max-loss",
+    metavar="POINTS",
+    type=float,
+    help=f"Accuracy that a sweep may lose against float.  [default: {MAX_LOSS}]",
+)
+@click.option("--plot", metavar="FILE", type=PATH, help="Draw the sweep: .png, .svg or .pdf.")
+@platform_option
 def compare(
     model_path: Path,
     data_path: Path,
@@ -26,19 +54,116 @@ def compare(
     neighbors: int,
     seed: int,
     as_json: bool,
+    group: str | None,
+    output: Path | None,
+    sweeping: bool,
+    max_loss: float | None,
+    plot: Path | None,
+    platform_name: str,
+    **widths: Any,
 ) -> None:
     """Set fixed point beside floating point, on the same queries and prototypes."""
     protocol = read_protocol(prototypes, gallery_path, neighbors, seed)
-    model = load_model(model_path)
+    if not sweeping and (plot or max_loss is not None):
+        raise InputError("--plot and --max-loss belong to a sweep; add --sweep")
+    max_loss = MAX_LOSS if max_loss is None else max_loss
+    check_range("max-loss", max_loss, 0, 100)
+    _check_outputs(output, plot, model_path, data_path, gallery_path)
+    model = open_model(model_path, group)
+    model = _with_formats(model, chosen_formats(model.formats, widths))
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
     warn_if_flattering(model, data, gallery)
-    figures = asdict(precision.compare(model, data, gallery, protocol))
-    text = (
-        "Accuracy           {accuracy_float:.2%} in float, {accuracy_fixed:.2%} in fixed point\n"
-        "Decisions changed  {decisions_changed} of {decisions}\n"
-        "Similarity error   {mean_abs_error:.5f} on average, {max_abs_error:.5f} at most"
-    )
-    show(figures, text.format(**figures), as_json)
+
+    comparison = precision.compare(model, data, gallery, protocol)
+    figures = asdict(comparison) | {"formats": asdict(model.formats)}
+    lines = _describe(comparison, model.formats)
+    chosen: Formats | None = model.formats
+    if sweeping:
+        found = sweep(model, data, gallery, protocol, max_loss)
+        device = find_platform(platform_name).device
+        logic = cache(lambda f: estimate_network(replace(model, formats=f), device.family).logic)
+        figures["sweep"] = _sweep_figures(found, logic) | {"max_loss": max_loss}
+        lines += _describe_sweep(found, logic, device, max_loss)
+        chosen = found.narrowest.formats if found.narrowest else None
+        if plot:
+            from ..sweep_plot import write_plot  # loads matplotlib
+
+            write_plot(plot, found, logic, device)
+            figures["plot"] = str(plot)
+    if output and chosen:
+        save_model(_with_formats(model, chosen), output)
+        figures["model"] = str(output)
+    elif output:
+        log.warning("%s: not written, as no widths are within the loss", output)
+    lines += [f"Wrote {figures[key]}" for key in ("plot", "model") if key in figures]
+    show(figures, "\n".join(lines), as_json)
+
+
+def _check_outputs(output: Path | None, plot: Path | None, *inputs: Path | None) -> None:
+    if plot:
+        if plot.suffix.lower() not in PLOT_SUFFIXES:
+            raise InputError(f"{plot}: a plot's name must end in one of {', '.join(PLOT_SUFFIXES)}")
+        check_writable(plot, *inputs)
+    if output:
+        check_writable(output, *inputs)
+    if plot and output and plot.resolve() == output.resolve():
+        raise InputError(f"{plot}: cannot hold both the plot and the model")
+
+
+def _with_formats(model: Model, formats: Formats) -> Model:
+    groups = {name: replace(each, formats=formats) for name, each in model.groups.items()}
+    return replace(model, formats=formats, groups=groups)
+
+
+def _describe(found: precision.Comparison, formats: Formats) -> list[str]:
+    unnamed = found.queries_changed - len(found.first_changes)
+    return [
+        f"Widths             {as_options(formats)}",
+        f"Accuracy           {found.accuracy_float:.2%} in float, "
+        f"{found.accuracy_fixed:.2%} in fixed point",
+        f"Decisions changed  {found.decisions_changed} of {found.decisions}",
+        *(
+            f"  {change.query} ({change.truth}): {change.in_float} in float, "
+            f"{change.in_fixed} in fixed point"
+            for change in found.first_changes
+        ),
+        *([f"  and {unnamed} more of the queries"] if unnamed else []),
+        "Error by stage     mean     largest",
+        *(f"  {stage:<17}{e.mean:.5f}  {e.max:.5f}" for stage, e in found.stages.items()),
+    ]
+
+
+def _sweep_figures(found: Sweep, logic: Callable[[Formats], int]) -> dict[str, Any]:
+    def record(point: Point) -> dict[str, Any]:
+        return asdict(point) | {"logic": logic(point.formats)}
+
+    return {
+        "curves": {name: list(map(record, curve)) for name, curve in found.curves.items()},
+        "narrowest": record(found.narrowest) if found.narrowest else None,
+    }
+
+
+def _describe_sweep(
+    found: Sweep, logic: Callable[[Formats], int], device: Device, max_loss: float
+) -> list[str]:
+    rows = {
+        name: {getattr(point.formats, name): f"{100 * point.accuracy:.1f}" for point in curve}
+        for name, curve in found.curves.items()
+    }
+    every = sorted(set().union(*rows.values()))
+    lines = ["Accuracy (%) by bits" + "".join(f"{bits:>6}" for bits in every)]
+    for name, row in rows.items():
+        lines.append((f"  {name:<18}" + "".join(row.get(b, "").rjust(6) for b in every)).rstrip())
+    best = found.narrowest
+    if best is None:
+        return [*lines, f"Even the widest lose over {max_loss:g} points; start from wider widths"]
+    return [
+        *lines,
+        f"Narrowest within {max_loss:g} points of float: {best.accuracy:.2%} with",
+        f"  {as_options(best.formats)}",
+        f"  an estimated {logic(best.formats):,} {LOGIC_UNITS[device.family]} on the "
+        f"{device.name}, against {logic(found.widest.formats):,} at the widest",
+    ]
 
 
 COMMANDS = (compare,)
