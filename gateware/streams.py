@@ -1,6 +1,6 @@
 """Joining processes with valid/ready streams.
 
-Everything here takes a token every other cycle at most. In return a ``ready`` reaches back no
+All but ``Skid`` take a token every other cycle at most. In return a ``ready`` reaches back no
 further than the last ``transfer``, so the critical path does not grow with the network.
 """
 
@@ -79,6 +79,29 @@ def offer(m: Module, output: stream.Interface, value: Value, valid: Value) -> No
 def one_hot_mux(selects: Sequence[Value], values: Sequence[ValueLike]) -> Value:
     """The unsigned value whose select is high, or zero."""
     return reduce(or_, (Mux(s, v, 0) for s, v in zip(selects, values, strict=True)))
+
+
+class Skid(wiring.Component):
+    """Takes a token every clock, with a register on each signal in either direction."""
+
+    i: stream.Interface
+    o: stream.Interface
+
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        spare, full = Signal(len(Value.cast(self.i.payload)), reset_less=True), Signal()
+        m.d.comb += self.i.ready.eq(~full)
+        with m.If(~full):
+            m.d.sync += spare.eq(self.i.payload)
+        with m.If(~self.o.valid | self.o.ready):
+            m.d.sync += [self.o.valid.eq(self.i.valid | full), full.eq(0)]
+            m.d.sync += self.o.payload.eq(Mux(full, spare, self.i.payload))
+        with m.Elif(self.i.valid):
+            m.d.sync += full.eq(1)
+        return m
 
 
 class Collector(wiring.Component):
