@@ -1,6 +1,8 @@
 """Writing a file whole or not at all."""
 
 import os
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from .errors import InputError
@@ -8,15 +10,22 @@ from .errors import InputError
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replace ``path`` in one step, so that Ctrl-C or a full disk leaves the old file as it was."""
-    check_writable(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    write_together({path: content})
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """``write_whole`` for files that belong together: none is replaced until all are written."""
+    for path in contents:
+        check_writable(path)
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with ExitStack() as cleanup:
+            for path, draft in drafts.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                cleanup.callback(draft.unlink, missing_ok=True)
+                draft.write_bytes(contents[path])
+            for path, draft in drafts.items():
+                draft.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
 
