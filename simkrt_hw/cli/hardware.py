@@ -11,7 +11,7 @@ from simkrt_model import precision
 from simkrt_model.evaluation import Protocol
 from simkrt_model.formats import Formats
 from simkrt_model.learning.settings import Settings
-from simkrt_model.modelfile import load_model, save_model
+from simkrt_model.modelfile import save_model
 
 from .. import generator, simulation
 from ..demo import write_digits
@@ -27,6 +27,7 @@ from .common import (
     seed_option,
     show,
 )
+from .models import group_option, open_model
 from .training import Input, train_on
 
 log = logging.getLogger(__name__)
@@ -48,13 +49,30 @@ arch_option = click.option(
 @click.command()
 @model_argument
 @click.option("-o", "--output", metavar="DIR", type=PATH, required=True, help="Folder to write.")
+@click.option(
+    "--data",
+    "data_path",
+    metavar="DATA",
+    type=PATH,
+    help="Images for the testbench.  [default: synthetic ones]",
+)
 @arch_option
+@group_option
+@seed_option
 @json_option
-def generate(model_path: Path, output: Path, as_json: bool) -> None:
-    """Write MODEL's gateware as Verilog."""
-    model = load_model(model_path)
+def generate(
+    model_path: Path,
+    output: Path,
+    data_path: Path | None,
+    group: str | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Write MODEL's gateware as Verilog, with a testbench and a page on its ports."""
+    model = open_model(model_path, group)
+    data = None if data_path is None else load_data(data_path, model)
     log.info("Generating Verilog")
-    files = [str(path) for path in generator.generate(model, output)]
+    files = [str(path) for path in generator.generate(model, output, data, seed)]
     text = "\n".join([f"Top module {generator.TOP}", *(f"Wrote {file}" for file in files)])
     show({"top": generator.TOP, "files": files}, text, as_json)
 
@@ -72,6 +90,7 @@ def generate(model_path: Path, output: Path, as_json: bool) -> None:
     "--waveform", "--vcd", type=PATH, help="Write a VCD of the first mismatch, or of the start."
 )
 @arch_option
+@group_option
 @seed_option
 @json_option
 def simulate(
@@ -82,12 +101,13 @@ def simulate(
     simulator: str | None,
     stall: float,
     waveform: Path | None,
+    group: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Check the gateware against the integer model, bit for bit, on pairs from DATA."""
     options = Options(comparisons, simulator, stall, seed, waveform)
-    model = load_model(model_path)
+    model = open_model(model_path, group)
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
     report = simulation.simulate(model, data, gallery, options)
     text = _describe(report) + (f"\nWaveform    {waveform}" if waveform else "")
@@ -108,7 +128,7 @@ def demo(output: Path, as_json: bool) -> None:
     data = load_data(test, model)
     comparison = precision.compare(model, data, load_data(training, model), Protocol(None))
     log.info("Generating Verilog")
-    files = [str(path) for path in generator.generate(model, output)]
+    files = [str(path) for path in generator.generate(model, output, data)]
     options = Options(seconds=DEMO_AMARANTH_SECONDS, verilog=Path(files[0]).read_text("utf-8"))
     report = simulation.simulate(model, data, None, options)
     text = (
