@@ -45,7 +45,8 @@ def multiply(
     """
     half = 1 << shift >> 1
     high = Signal((a + half).shape() if half else a.shape(), reset_less=True)
-    low, step = Signal(len(b), reset_less=True), Signal(range(len(b) + 1))
+    low = Signal(len(b), reset_less=True)
+    step = Signal(range(len(b) + 1))
     whole = Cat(low, high).as_signed() if a.shape().signed else Cat(low, high)
     product = channel(whole.shift_right(shift).shape(), "product")
     m.d.comb += product.payload.eq(whole.shift_right(shift))
