@@ -7,12 +7,8 @@
 #include <random>
 #include <vector>
 
-#ifdef _WIN32
-#include <fcntl.h>
-#include <io.h>
-#endif
-
 #include "Vcore.h"
+#include "job.h"
 #include "verilated.h"
 #if VM_TRACE
 #include "verilated_vcd_c.h"
@@ -22,17 +18,7 @@ struct Job {
     uint32_t images, pixels, pairs, input_stall, output_stall, seed, patience, epilogue;
 };
 
-template <typename T>
-static std::vector<T> read_array(size_t count) {
-    std::vector<T> items(count);
-    if (fread(items.data(), sizeof(T), count, stdin) != count) exit(2);
-    return items;
-}
-
 int main() {
-#ifdef _WIN32
-    _setmode(_fileno(stdin), _O_BINARY);
-#endif
     const Job job = read_array<Job>(1)[0];
     const auto words = read_array<uint32_t>(size_t(job.images) * job.pixels);
     const auto pairs = read_array<uint32_t>(size_t(job.pairs) * 2);

@@ -12,13 +12,13 @@ import numpy as np
 from simkrt_model import limits
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import ToolError, check_range
-from simkrt_model.files import check_writable, write_whole
+from simkrt_model.files import write_whole
 from simkrt_model.model import Model
 from simkrt_model.tree import leaves
 
 from .gateware.nodes import answer_shape
 from .generator import TOP, build_network, emit_verilog
-from .sim import amaranth_bench, verilator_bench
+from .sim import amaranth_bench, verilator, verilator_bench
 from .sim.bench import Stimulus, Trace
 from .stimulus import covering_pairs, gallery_pairs, leaves_reached
 
@@ -48,8 +48,6 @@ class Options:
         check_range("seed", self.seed, 0, 2**63)
         if self.comparisons is not None:
             check_range("comparisons", self.comparisons, 1, limits.MAX_COMPARISONS)
-        if self.waveform:
-            check_writable(self.waveform)
 
 
 @dataclass(frozen=True)
@@ -80,6 +78,17 @@ class Report:
     @property
     def passed(self) -> bool:
         return self.comparisons > 0 and self.mismatches == 0
+
+    @property
+    def complaint(self) -> str:
+        wrong = self.first_mismatch
+        if wrong is None:
+            return "no comparison was made"
+        got, expected = ("nothing" if s is None else s for s in (wrong.got, wrong.expected))
+        return (
+            f"mismatch in comparison {wrong.index}, {wrong.query} against {wrong.prototype}: "
+            f"the gateware gave {got}, the integer model {expected}"
+        )
 
 
 def simulate(model: Model, data: Dataset, gallery: Dataset | None, options: Options) -> Report:
@@ -138,7 +147,7 @@ def _run_on_best(model: Model, stimulus: Stimulus, options: Options) -> tuple[st
 
 
 def _run_verilator(model: Model, stimulus: Stimulus, options: Options) -> Trace:
-    verilator_bench.version()  # fails at once if it is missing, before any Verilog is made
+    verilator.version()  # fails at once if it is missing, before any Verilog is made
     log.info("Building the Verilog with Verilator")
     verilog = options.verilog or emit_verilog(model)
     score_bits = answer_shape(model.formats, len(model.trees)).width

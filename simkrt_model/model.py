@@ -161,6 +161,14 @@ class IntegerModel(Comparator):
     def score_unit(self) -> float:
         return 2.0**-self.score_fraction_bits
 
+    def least_score(self, similarity: float) -> int | None:
+        """The lowest score that has this similarity or more; None if all have."""
+        if similarity <= 0:
+            return None
+        guess = math.ceil((2 * similarity - 1) / self.score_unit)
+        near = np.arange(guess - 2, guess + 3)
+        return int(near[(self.similarity(near) >= similarity).argmax()])
+
     def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         # The right child gets the rest, so memberships sum to one exactly and need no divider.
         return round_shift(membership * kernel, self.formats.kernel_bits)

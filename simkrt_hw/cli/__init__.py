@@ -9,7 +9,18 @@ import click
 from simkrt_model import progress
 from simkrt_model.errors import SimKRTError
 
-from . import estimate, evaluation, gallery, hardware, inspection, precision, training, verification
+from . import (
+    demo,
+    estimate,
+    evaluation,
+    gallery,
+    hardware,
+    inspection,
+    precision,
+    simulation,
+    training,
+    verification,
+)
 
 INTERRUPTED = 130
 
@@ -57,6 +68,8 @@ def main() -> None:
 
 
 for module in (
+    demo,
+    simulation,
     training,
     evaluation,
     gallery,

@@ -1,24 +1,19 @@
-"""Commands that make and run gateware: generate, simulate and demo."""
+"""Commands that make gateware: generate and build."""
 
 import logging
-import sys
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from simkrt_model import precision
-from simkrt_model.evaluation import Protocol
-from simkrt_model.formats import Formats
-from simkrt_model.learning.settings import Settings
-from simkrt_model.modelfile import save_model
+from simkrt_model.errors import InputError
 
-from .. import generator, simulation
-from ..demo import write_digits
-from ..simulation import Options, Report
+from .. import generator, system
+from ..fit import check_fits
+from ..platforms.board import Board
+from ..platforms.catalogue import BOARDS, find_board
 from .common import (
     PATH,
-    data_argument,
     gallery_option,
     json_option,
     load_data,
@@ -28,14 +23,8 @@ from .common import (
     show,
 )
 from .models import group_option, open_model
-from .training import Input, train_on
 
 log = logging.getLogger(__name__)
-
-MISMATCH = 1
-DEMO = Settings(max_splits=10)
-DEMO_SIZE = (32, 32)
-DEMO_AMARANTH_SECONDS = 10
 
 arch_option = click.option(
     "--arch",
@@ -44,17 +33,28 @@ arch_option = click.option(
     expose_value=False,
     help="The architecture.",
 )
+output_option = click.option(
+    "-o", "--output", metavar="DIR", type=PATH, required=True, help="Folder to write."
+)
+example_option = gallery_option("Prototypes for a board's example program.")
+
+
+def platform_option(text: str, **options: object) -> Callable:
+    text += f"  One of {', '.join(BOARDS)}, or the .py file of a board of your own."
+    return click.option("--platform", metavar="NAME", help=text, **options)
 
 
 @click.command()
 @model_argument
-@click.option("-o", "--output", metavar="DIR", type=PATH, required=True, help="Folder to write.")
+@output_option
+@platform_option("Write this board's whole project, and not the bare core.")
+@example_option
 @click.option(
     "--data",
     "data_path",
     metavar="DATA",
     type=PATH,
-    help="Images for the testbench.  [default: synthetic ones]",
+    help="Images for the bare core's testbench.  [default: synthetic ones]",
 )
 @arch_option
 @group_option
@@ -63,112 +63,71 @@ arch_option = click.option(
 def generate(
     model_path: Path,
     output: Path,
+    platform: str | None,
+    gallery_path: Path | None,
     data_path: Path | None,
     group: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
-    """Write MODEL's gateware as Verilog, with a testbench and a page on its ports."""
-    model = open_model(model_path, group)
-    data = None if data_path is None else load_data(data_path, model)
-    log.info("Generating Verilog")
-    files = [str(path) for path in generator.generate(model, output, data, seed)]
-    text = "\n".join([f"Top module {generator.TOP}", *(f"Wrote {file}" for file in files)])
-    show({"top": generator.TOP, "files": files}, text, as_json)
+    """Write MODEL's gateware as Verilog with a testbench, or as a project for a board."""
+    if platform:
+        if data_path:
+            raise InputError("--data is for the bare core's testbench; leave it or --platform out")
+        board = find_board(platform)
+        top, paths = board.top, _write_project(model_path, group, board, gallery_path, output)
+    else:
+        if gallery_path:
+            raise InputError("--gallery is for a board's example program; give --platform too")
+        model = open_model(model_path, group)
+        data = None if data_path is None else load_data(data_path, model)
+        log.info("Generating Verilog")
+        top, paths = generator.TOP, generator.generate(model, output, data, seed)
+    text = "\n".join([f"Top module {top}", *(f"Wrote {path}" for path in paths)])
+    show({"top": top, "files": list(map(str, paths))}, text, as_json)
 
 
 @click.command()
 @model_argument
-@data_argument
-@gallery_option("Compare each image of DATA with each of these.")
-@click.option("--comparisons", type=int, help="[default: 1000, or what Amaranth has time for]")
-@click.option(
-    "--simulator", type=click.Choice(simulation.SIMULATORS), help="[default: Verilator if it works]"
-)
-@click.option("--stall", default=0.0, help="Chance that each port pauses in a cycle.")
-@click.option(
-    "--waveform", "--vcd", type=PATH, help="Write a VCD of the first mismatch, or of the start."
-)
+@output_option
+@platform_option("The board.", required=True)
+@example_option
 @arch_option
 @group_option
-@seed_option
 @json_option
-def simulate(
+def build(
     model_path: Path,
-    data_path: Path,
+    output: Path,
+    platform: str,
     gallery_path: Path | None,
-    comparisons: int | None,
-    simulator: str | None,
-    stall: float,
-    waveform: Path | None,
     group: str | None,
-    seed: int,
     as_json: bool,
 ) -> None:
-    """Check the gateware against the integer model, bit for bit, on pairs from DATA."""
-    options = Options(comparisons, simulator, stall, seed, waveform)
+    """Write MODEL's project for a board, and run the board's toolchain on it."""
+    board = find_board(platform)
+    _write_project(model_path, group, board, gallery_path, output)
+    log.info("Running the toolchain in %s", output)
+    built = board.build(output)
+    figures = {
+        "bitstream": str(built.path),
+        "fmax_mhz": built.fmax_mhz,
+        "resources": dict(built.resources),
+    }
+    lines = [f"Wrote {built.path}"]
+    if built.fmax_mhz:
+        lines.append(f"Clock      {built.fmax_mhz:.1f} MHz at most, placed and routed")
+    lines.append("Resources  " + ", ".join(f"{k} {v:,}" for k, v in built.resources.items()))
+    show(figures, "\n".join(lines), as_json)
+
+
+def _write_project(
+    model_path: Path, group: str | None, board: Board, gallery_path: Path | None, output: Path
+) -> list[Path]:
     model = open_model(model_path, group)
-    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
-    report = simulation.simulate(model, data, gallery, options)
-    text = _describe(report) + (f"\nWaveform    {waveform}" if waveform else "")
-    show(asdict(report), text, as_json)
-    _exit_on_mismatch(report)
+    check_fits(model, board, str(model_path))
+    gallery = load_gallery(gallery_path, model)
+    log.info("Generating the project")
+    return system.generate_project(model, board, output, gallery)
 
 
-@click.command()
-@click.option(
-    "-o", "--output", metavar="DIR", type=PATH, default="simkrt-demo", help="Folder to write."
-)
-@json_option
-def demo(output: Path, as_json: bool) -> None:
-    """Go the whole way on handwritten digits: train, compare, generate and simulate."""
-    training, test = write_digits(output / "digits")
-    model = train_on(training, Input(DEMO_SIZE), DEMO, Formats())
-    save_model(model, output / "model.json")
-    data = load_data(test, model)
-    comparison = precision.compare(model, data, load_data(training, model), Protocol(None))
-    log.info("Generating Verilog")
-    files = [str(path) for path in generator.generate(model, output, data)]
-    options = Options(seconds=DEMO_AMARANTH_SECONDS, verilog=Path(files[0]).read_text("utf-8"))
-    report = simulation.simulate(model, data, None, options)
-    text = (
-        f"Accuracy    {comparison.accuracy_float:.1%} in float, {comparison.accuracy_fixed:.1%} "
-        f"in fixed point, on {len(data)} held-out digits\n"
-        f"{_describe(report)}\n"
-        f"Model       {output / 'model.json'}\n"
-        f"Verilog     {files[0]}"
-    )
-    show(
-        asdict(comparison) | asdict(report) | {"top": generator.TOP, "files": files}, text, as_json
-    )
-    _exit_on_mismatch(report)
-
-
-def _describe(report: Report) -> str:
-    return (
-        f"Simulator   {report.simulator}\n"
-        f"Mismatches  {report.mismatches} in {report.comparisons} comparisons "
-        f"({report.same_pairs} of one class), "
-        f"which reached {report.leaves_reached} of {report.leaves} leaves\n"
-        f"Cycles      {report.cycles_per_comparison:.1f} per comparison of {report.pixels} pixels; "
-        f"first score after {report.latency_cycles}"
-    )
-
-
-def _exit_on_mismatch(report: Report) -> None:
-    if report.passed:
-        return
-    if wrong := report.first_mismatch:
-        got, expected = (
-            "nothing" if score is None else score for score in (wrong.got, wrong.expected)
-        )
-        click.echo(
-            f"error: mismatch in comparison {wrong.index}, "
-            f"{wrong.query} against {wrong.prototype}: "
-            f"the gateware gave {got}, the integer model {expected}",
-            err=True,
-        )
-    sys.exit(MISMATCH)
-
-
-COMMANDS = (generate, simulate, demo)
+COMMANDS = (generate, build)

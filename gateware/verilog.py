@@ -1,0 +1,38 @@
+"""Verilog that any tool reads."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from amaranth import Elaboratable, Signal
+from amaranth.back import verilog
+
+WAIVERS = """\
+// Yosys leans on Verilog's own rules for operand widths and unlisted cases.
+/* verilator lint_off WIDTH */
+/* verilator lint_off CASEINCOMPLETE */
+"""
+_ESCAPED = re.compile(r"\\(\S+) ")
+
+
+def to_verilog(design: Elaboratable, top: str, ports: Sequence[Signal]) -> str:
+    text = verilog.convert(design, name=top, ports=ports, emit_src=False, strip_internal_attrs=True)
+    return WAIVERS + plain_identifiers(text)
+
+
+def plain_identifiers(text: str) -> str:
+    """Replace every escaped identifier with a simple one that is not in use.
+
+    Amaranth calls an array's element ``\\row[1]``, which some tools confuse with bit 1 of ``row``.
+    """
+    taken = set(re.findall(r"\w+", text))
+
+    @cache
+    def plain(name: str) -> str:
+        simple = re.sub(r"\W", "_", name)
+        while simple in taken or simple[0].isdigit():
+            simple = f"_{simple}"
+        taken.add(simple)
+        return simple
+
+    return _ESCAPED.sub(lambda match: plain(match[1]) + " ", text)

@@ -1,0 +1,53 @@
+"""What a board is to the generator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from simkrt_hw.gateware.peripheral import Peripheral
+
+from .devices import Device
+from .sdram import Sdram
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a board is given to build a project around.
+
+    ``peripheral()`` makes the co-processor as an Amaranth component. ``verilog()`` is the same as
+    the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and ``dma_*``. ``firmware``
+    maps file names to C sources. ``shape`` is an image's height, width and channels.
+    """
+
+    top: str
+    shape: tuple[int, int, int]
+    peripheral: Callable[[], Peripheral]
+    verilog: Callable[[], str]
+    firmware: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Bitstream:
+    """``fmax_mhz`` and ``resources`` are as the toolchain reports them."""
+
+    path: Path
+    fmax_mhz: float | None
+    resources: Mapping[str, int]
+
+
+class Board(ABC):
+    name: str
+    top: str = "simkrt_top"
+    device: Device
+    clock_hz: int = 100_000_000
+    # The memory that a processor shares with the co-processor, if the board has one.
+    sdram: Sdram | None = None
+
+    @abstractmethod
+    def project(self, design: Design) -> dict[str, str]:
+        """Every file of the board's project, by its path in the project's folder."""
+
+    @abstractmethod
+    def build(self, folder: Path) -> Bitstream:
+        """Run the toolchain on the project in ``folder``."""

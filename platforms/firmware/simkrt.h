@@ -1,0 +1,116 @@
+/* The driver of the SimKRT co-processor. Freestanding C99: no heap and no C library.
+ *
+ * An image is its bytes in raster order (red, green, blue for colour), at the model's size, in an
+ * array of SIMKRT_IMAGE_WORDS words.
+ */
+#ifndef SIMKRT_H
+#define SIMKRT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "simkrt_model.h"
+#include "simkrt_regs.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    SIMKRT_OK = 0,
+    SIMKRT_PENDING = 1,   /* the comparison is still running */
+    SIMKRT_ABSENT = 2,    /* no co-processor that this driver knows answers at that address */
+    SIMKRT_MISMATCH = 3,  /* the core holds another model, or the saved images are of another size */
+    SIMKRT_INVALID = 4,   /* an argument is out of range, or no comparison was started */
+    SIMKRT_BUSY = 5,      /* the core is not ready for a command */
+    SIMKRT_FULL = 6,      /* the gallery or the buffer is too small */
+    SIMKRT_TIMEOUT = 7,   /* the command took too long, and was aborted */
+    SIMKRT_FAULT = 8,     /* the core reported the error in simkrt_device.fault */
+    SIMKRT_DAMAGED = 9    /* not a saved gallery, or one that was changed or cut short */
+} simkrt_status;
+
+/* In place of a label: no prototype was alike enough. */
+#define SIMKRT_UNKNOWN UINT32_MAX
+/* In place of a threshold: always name the nearest class. */
+#define SIMKRT_NO_THRESHOLD INT64_MIN
+
+typedef struct {
+    uintptr_t base;
+    uint32_t period; /* cycles for each comparison */
+    /* A wait gives up after this many polls for each cycle that the command should take. */
+    uint32_t patience;
+    uint32_t fault; /* the last SIMKRT_FAULT_* */
+    uint32_t count; /* prototypes of the last command */
+} simkrt_device;
+
+/* Prototypes, in memory that you provide and that the co-processor can reach. Leave it as it is
+ * while a comparison runs. */
+typedef struct {
+    uint32_t *images; /* capacity * SIMKRT_IMAGE_WORDS */
+    uint32_t *labels; /* capacity */
+    uint32_t capacity, count;
+} simkrt_gallery;
+
+typedef struct {
+    int64_t score;
+    uint32_t index;
+} simkrt_match;
+
+/* The best matches, best first. */
+typedef struct {
+    simkrt_match best[SIMKRT_MATCHES];
+    uint32_t found;
+    uint32_t checksum; /* the sum of every prototype's score, modulo 2^32 */
+    uint32_t cycles;
+} simkrt_ranking;
+
+/* `score` is that of the best prototype of the class that won, or would have. */
+typedef struct {
+    uint32_t label;
+    int64_t score;
+} simkrt_result;
+
+/* Finds the core, checks that it holds the model of simkrt_model.h, and stops what it was doing. */
+simkrt_status simkrt_open(simkrt_device *device, uintptr_t base);
+
+/* The vote of the `neighbors` (1 to SIMKRT_MATCHES) prototypes most like `query`. A winner that
+ * scores below `threshold`, or an empty gallery, gives SIMKRT_UNKNOWN. */
+simkrt_status simkrt_classify(simkrt_device *device, const simkrt_gallery *gallery,
+                              const uint32_t *query, unsigned neighbors, int64_t threshold,
+                              simkrt_result *result);
+
+/* Whether two images score `threshold` or more. `score` may be NULL. */
+simkrt_status simkrt_verify(simkrt_device *device, const uint32_t *a, const uint32_t *b,
+                            int64_t threshold, int *same, int64_t *score);
+
+/* simkrt_classify in steps, for a program with other work: start, then poll or wait, then vote. */
+simkrt_status simkrt_start(simkrt_device *device, const simkrt_gallery *gallery,
+                           const uint32_t *query);
+simkrt_status simkrt_poll(simkrt_device *device, simkrt_ranking *ranking);
+simkrt_status simkrt_wait(simkrt_device *device, simkrt_ranking *ranking);
+simkrt_result simkrt_vote(const simkrt_gallery *gallery, const simkrt_ranking *ranking,
+                          unsigned neighbors, int64_t threshold);
+
+/* While enabled, the interrupt is high from when a comparison ends until simkrt_poll takes it. */
+void simkrt_interrupt(simkrt_device *device, int enable);
+
+/* A score as a similarity, from 0 to 1000. */
+unsigned simkrt_permille(int64_t score);
+
+void simkrt_gallery_init(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
+                         uint32_t capacity);
+/* Copies SIMKRT_IMAGE_BYTES bytes from `image`, which needs no alignment. */
+simkrt_status simkrt_enrol(simkrt_gallery *gallery, const void *image, uint32_t label);
+/* Drops a class, keeping the rest in order. Returns how many prototypes went. */
+uint32_t simkrt_remove(simkrt_gallery *gallery, uint32_t label);
+
+/* A saved gallery holds pixels, so it suits any model of the same image size. A restore that
+ * fails leaves the gallery as it was. */
+size_t simkrt_saved_size(const simkrt_gallery *gallery);
+simkrt_status simkrt_save(const simkrt_gallery *gallery, void *buffer, size_t size);
+simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,135 @@
+/* Keeping prototypes, and saving them.
+ *
+ * A saved gallery is little-endian words: the header, each label and its image, then a CRC-32 of
+ * all that.
+ */
+#include "simkrt.h"
+#include "simkrt_port.h"
+
+#define SAVED_MAGIC 0x47524B53u /* "SKRG" */
+#define SAVED_VERSION 1
+enum { MAGIC, VERSION, WIDTH, HEIGHT, CHANNELS, COUNT, HEADER_WORDS };
+
+#define WORD sizeof(uint32_t)
+#define RECORD_BYTES ((1 + SIMKRT_IMAGE_WORDS) * WORD)
+#define FRAME_BYTES ((HEADER_WORDS + 1) * WORD)
+
+static uint32_t *image_at(const simkrt_gallery *gallery, uint32_t index)
+{
+    return gallery->images + (size_t)index * SIMKRT_IMAGE_WORDS;
+}
+
+static void copy_image(void *to, const void *from)
+{
+    for (size_t n = 0; n < SIMKRT_IMAGE_WORDS * WORD; n++)
+        ((uint8_t *)to)[n] = n < SIMKRT_IMAGE_BYTES ? ((const uint8_t *)from)[n] : 0;
+}
+
+static void place(simkrt_gallery *gallery, uint32_t index, const void *image, uint32_t label)
+{
+    copy_image(image_at(gallery, index), image);
+    simkrt_port_flush(image_at(gallery, index), SIMKRT_IMAGE_WORDS * WORD);
+    gallery->labels[index] = label;
+}
+
+void simkrt_gallery_init(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
+                         uint32_t capacity)
+{
+    gallery->images = images;
+    gallery->labels = labels;
+    gallery->capacity = capacity < SIMKRT_MAX_PROTOTYPES ? capacity : SIMKRT_MAX_PROTOTYPES;
+    gallery->count = 0;
+}
+
+simkrt_status simkrt_enrol(simkrt_gallery *gallery, const void *image, uint32_t label)
+{
+    if (label == SIMKRT_UNKNOWN)
+        return SIMKRT_INVALID;
+    if (gallery->count >= gallery->capacity)
+        return SIMKRT_FULL;
+    place(gallery, gallery->count++, image, label);
+    return SIMKRT_OK;
+}
+
+uint32_t simkrt_remove(simkrt_gallery *gallery, uint32_t label)
+{
+    const uint32_t before = gallery->count;
+    uint32_t kept = 0;
+    for (uint32_t index = 0; index < before; index++) {
+        if (gallery->labels[index] == label)
+            continue;
+        if (kept != index)
+            place(gallery, kept, image_at(gallery, index), gallery->labels[index]);
+        kept++;
+    }
+    gallery->count = kept;
+    return before - kept;
+}
+
+static uint32_t load_word(const uint8_t *at)
+{
+    return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+}
+
+static uint8_t *store_word(uint8_t *at, uint32_t word)
+{
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        *at++ = (uint8_t)(word >> shift);
+    return at;
+}
+
+static uint32_t checksum(const uint8_t *bytes, size_t size)
+{
+    uint32_t crc = UINT32_MAX;
+    while (size--) {
+        crc ^= *bytes++;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320u : 0);
+    }
+    return ~crc;
+}
+
+size_t simkrt_saved_size(const simkrt_gallery *gallery)
+{
+    return FRAME_BYTES + gallery->count * RECORD_BYTES;
+}
+
+simkrt_status simkrt_save(const simkrt_gallery *gallery, void *buffer, size_t size)
+{
+    const uint32_t header[HEADER_WORDS] = {SAVED_MAGIC,   SAVED_VERSION,   SIMKRT_WIDTH,
+                                           SIMKRT_HEIGHT, SIMKRT_CHANNELS, gallery->count};
+    uint8_t *const start = (uint8_t *)buffer, *at = start;
+    if (size < simkrt_saved_size(gallery))
+        return SIMKRT_FULL;
+    for (int n = 0; n < HEADER_WORDS; n++)
+        at = store_word(at, header[n]);
+    for (uint32_t index = 0; index < gallery->count; index++, at += RECORD_BYTES)
+        copy_image(store_word(at, gallery->labels[index]), image_at(gallery, index));
+    store_word(at, checksum(start, (size_t)(at - start)));
+    return SIMKRT_OK;
+}
+
+simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t size)
+{
+    const uint8_t *const start = (const uint8_t *)buffer;
+    uint32_t header[HEADER_WORDS];
+    if (size < FRAME_BYTES)
+        return SIMKRT_DAMAGED;
+    for (size_t n = 0; n < HEADER_WORDS; n++)
+        header[n] = load_word(start + n * WORD);
+    if (header[MAGIC] != SAVED_MAGIC || header[VERSION] != SAVED_VERSION)
+        return SIMKRT_DAMAGED;
+    if (header[WIDTH] != SIMKRT_WIDTH || header[HEIGHT] != SIMKRT_HEIGHT ||
+        header[CHANNELS] != SIMKRT_CHANNELS)
+        return SIMKRT_MISMATCH;
+    if (header[COUNT] > (size - FRAME_BYTES) / RECORD_BYTES)
+        return SIMKRT_DAMAGED;
+    const uint8_t *at = start + HEADER_WORDS * WORD, *const end = at + header[COUNT] * RECORD_BYTES;
+    if (load_word(end) != checksum(start, (size_t)(end - start)))
+        return SIMKRT_DAMAGED;
+    if (header[COUNT] > gallery->capacity)
+        return SIMKRT_FULL;
+    for (gallery->count = 0; at < end; at += RECORD_BYTES)
+        place(gallery, gallery->count++, at + WORD, load_word(at));
+    return SIMKRT_OK;
+}

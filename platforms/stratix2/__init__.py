@@ -1,0 +1,1 @@
+"""The Nios Development Board, Stratix II Edition."""

@@ -1,0 +1,87 @@
+"""Building a bench with Verilator, and running it."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from simkrt_model.errors import ToolError
+from simkrt_model.files import cache_folder
+from simkrt_model.progress import track
+
+PROGRAM = "bench.exe" if os.name == "nt" else "bench"
+FLAGS = (
+    *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal"),
+    *("--top-module", "harness", "--prefix", "Vcore", "-o", PROGRAM),
+    # The C++ compiler takes most of the time. Few files and short functions keep it quick.
+    *("--output-split", "40000", "--output-split-cfuncs", "1000"),
+    *("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0", "-MAKEFLAGS", "OPT_GLOBAL=-O0"),
+)
+
+
+def version() -> str:
+    return _call(["verilator", "--version"])
+
+
+def bench_sources(names: Sequence[str]) -> dict[str, str]:
+    return {name: (files(__package__) / name).read_text("utf-8") for name in names}
+
+
+def build(sources: Mapping[str, str], flags: Sequence[str]) -> Path:
+    """The program, whose top module is ``harness``. Unchanged sources are built only once."""
+    command = ["verilator", *FLAGS, *flags, *(name for name in sources if not name.endswith(".h"))]
+    key = repr((version(), command, sources))
+    program = cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:24] / PROGRAM
+    if not program.exists():
+        # Not in the cache folder: make cannot work in a path with spaces, as home folders have.
+        with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
+            for name, text in sources.items():
+                Path(scratch, name).write_text(text, "utf-8")
+            _call(command, scratch)
+            _store(Path(scratch, "obj_dir", PROGRAM), program)
+    return program
+
+
+def run(program: Path, job: bytes, lines: int, folder: str | None = None) -> Iterator[str]:
+    """What ``program`` prints, about ``lines`` lines, given ``job`` as its standard input."""
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(job)
+        stdin.seek(0)
+        with subprocess.Popen(
+            [program], stdin=stdin, stdout=subprocess.PIPE, cwd=folder, text=True
+        ) as bench:
+            yield from track(bench.stdout, "simulating", lines)
+    if bench.returncode != 0:
+        raise ToolError(f"{program}: the Verilator bench failed with status {bench.returncode}")
+
+
+def _store(built: Path, program: Path) -> None:
+    """In one step, because another run may be looking for the same design."""
+    try:
+        program.parent.mkdir(parents=True, exist_ok=True)
+        Path(shutil.copy(built, program.with_name(f"{os.getpid()}.part"))).replace(program)
+    except OSError as error:
+        raise ToolError(
+            f"{program.parent}: {error.strerror}; set SIMKRT_CACHE to a writable folder"
+        ) from error
+
+
+def _call(command: list[str], folder: str | None = None) -> str:
+    tool = shutil.which(command[0])
+    if tool is None:
+        raise ToolError("Verilator is not installed (it needs a C++ compiler and make too)")
+    try:
+        done = subprocess.run(
+            [tool, *command[1:]], cwd=folder, capture_output=True, text=True, errors="replace"
+        )
+    except OSError as error:
+        raise ToolError(f"Verilator cannot run: {error.strerror}") from error
+    if done.returncode != 0:
+        errors = (line for line in done.stderr.splitlines() if "error" in line.lower())
+        cause = next(errors, f"status {done.returncode}")
+        raise ToolError(f"Verilator, or its C++ compiler, failed: {cause}")
+    return done.stdout

@@ -1,0 +1,126 @@
+"""The simulate command."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from simkrt_model.errors import InputError, check_range
+from simkrt_model.files import check_writable
+
+from .. import simulation, system_simulation
+from ..gateware.registers import MATCHES
+from ..platforms.catalogue import find_board
+from ..simulation import Options, Report
+from ..system_simulation import SystemReport
+from .common import (
+    PATH,
+    data_argument,
+    gallery_option,
+    json_option,
+    load_data,
+    load_gallery,
+    model_argument,
+    neighbors_option,
+    seed_option,
+    show,
+)
+from .hardware import arch_option, platform_option
+from .models import group_option, open_model, read_threshold, threshold_option
+
+MISMATCH = 1
+
+
+@click.command()
+@model_argument
+@data_argument
+@gallery_option("Compare each image of DATA with each of these.")
+@click.option("--comparisons", type=int, help="[default: 1000, or what Amaranth has time for]")
+@click.option(
+    "--simulator", type=click.Choice(simulation.SIMULATORS), help="[default: Verilator if it works]"
+)
+@click.option("--stall", default=0.0, help="Chance that each port pauses in a cycle.")
+@click.option(
+    "--waveform", "--vcd", type=PATH, help="Write a VCD of the first mismatch, or of the start."
+)
+@platform_option("Run this board's whole system, with its driver and memory.")
+@neighbors_option
+@threshold_option
+@arch_option
+@group_option
+@seed_option
+@json_option
+def simulate(
+    model_path: Path,
+    data_path: Path,
+    gallery_path: Path | None,
+    comparisons: int | None,
+    simulator: str | None,
+    stall: float,
+    waveform: Path | None,
+    platform: str | None,
+    neighbors: int,
+    threshold_text: str | None,
+    group: str | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Check the gateware against the integer model, bit for bit, on pairs from DATA."""
+    options = Options(comparisons, simulator, stall, seed, waveform)
+    if waveform:
+        check_writable(waveform, model_path, data_path, gallery_path)
+    board = None if platform is None else find_board(platform)
+    if board and (waveform or simulator == "amaranth"):
+        raise InputError("a whole system runs in Verilator, with no waveform; leave out --platform")
+    check_range("neighbors", neighbors, 1, MATCHES)
+    model = open_model(model_path, group)
+    threshold = read_threshold(threshold_text, model, model_path)
+    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+    report: Report | SystemReport
+    if board:
+        images = system_simulation.choose_images(data, gallery, options)
+        report = system_simulation.simulate(model, board, images, options, neighbors, threshold)
+        text = _describe_system(report, board.clock_hz)
+    else:
+        report = simulation.simulate(model, data, gallery, options)
+        text = describe(report) + (f"\nWaveform    {waveform}" if waveform else "")
+    show(asdict(report), text, as_json)
+    exit_on_mismatch(report)
+
+
+def describe(report: Report) -> str:
+    return (
+        f"Simulator   {report.simulator}\n"
+        f"Mismatches  {report.mismatches} in {report.comparisons} comparisons "
+        f"({report.same_pairs} of one class), "
+        f"which reached {report.leaves_reached} of {report.leaves} leaves\n"
+        f"Cycles      {report.cycles_per_comparison:.1f} per comparison of {report.pixels} pixels; "
+        f"first score after {report.latency_cycles}"
+    )
+
+
+def _describe_system(report: SystemReport, clock_hz: int) -> str:
+    lines = [
+        f"Simulator   {report.simulator}",
+        f"Mismatches  {report.mismatches} in {report.queries} queries "
+        f"of {report.prototypes} prototypes each",
+        f"Cycles      {report.cycles_per_query:,.0f} per query, "
+        f"{report.cycles_per_comparison:,.1f} per comparison: "
+        f"{report.queries_per_second:,.0f} queries a second at {clock_hz / 1e6:g} MHz",
+    ]
+    if report.accuracy is not None:
+        lines.append(f"Accuracy    {report.accuracy:.1%}")
+    if report.memory:
+        counts = (f"{count:,} {name.replace('_', ' ')}" for name, count in report.memory.items())
+        lines.append(f"Memory      {', '.join(counts)}")
+    return "\n".join(lines)
+
+
+def exit_on_mismatch(report: Report | SystemReport) -> None:
+    if not report.passed:
+        click.echo(f"error: {report.complaint}", err=True)
+        sys.exit(MISMATCH)
+
+
+COMMANDS = (simulate,)

@@ -1,0 +1,160 @@
+"""Running a whole system, driver included, against the integer model."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from simkrt_model import limits
+from simkrt_model.dataset import Dataset
+from simkrt_model.errors import FitError, InputError, check_range
+from simkrt_model.evaluation import scorer, true_labels
+from simkrt_model.knn import NOBODY, vote
+from simkrt_model.model import IntegerModel, Model
+from simkrt_model.prototypes import random_indices
+
+from .gateware.registers import MATCHES, WORD_BYTES, image_words
+from .platforms.board import Board
+from .platforms.sdram import Sdram
+from .sim import system_bench, verilator
+from .sim.system_bench import Answer, Outcome, Session
+from .simulation import DEFAULT_COMPARISONS, Options
+from .system import design
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SystemReport:
+    """A mismatch is a query whose class, best matches or sum of scores differ from the model's."""
+
+    simulator: str
+    queries: int
+    prototypes: int
+    comparisons: int
+    mismatches: int
+    first_mismatch: str | None
+    failure: str | None
+    accuracy: float | None
+    labels: list[str | None]
+    cycles: int
+    cycles_per_query: float
+    cycles_per_comparison: float
+    queries_per_second: float
+    memory: dict[str, int]
+
+    @property
+    def passed(self) -> bool:
+        return self.comparisons > 0 and self.mismatches == 0 and self.failure is None
+
+    @property
+    def complaint(self) -> str:
+        return self.failure or f"mismatch on {self.first_mismatch}"
+
+
+def simulate(
+    model: Model,
+    board: Board,
+    images: tuple[Dataset, Dataset],
+    options: Options,
+    neighbors: int = 3,
+    threshold: float | None = None,
+) -> SystemReport:
+    """Classify ``images`` = (queries, prototypes) on a simulation of ``board``."""
+    queries, gallery = images
+    least = None if threshold is None else model.quantise().least_score(threshold)
+    session = Session(
+        gallery.images,
+        gallery.labels,
+        queries.images,
+        neighbors,
+        least,
+        options.stall,
+        options.seed,
+    )
+    if board.sdram is None:
+        raise InputError(f"{board.name}: this board has no model to simulate")
+    outcome = run_with_sdram(model, session, board.sdram, board.clock_hz)
+    return judge(model, images, session, outcome, board.clock_hz)
+
+
+def choose_images(
+    data: Dataset, gallery: Dataset | None, options: Options
+) -> tuple[Dataset, Dataset]:
+    """(queries, prototypes). With no gallery, one image of each class is a prototype."""
+    wanted, rng = options.comparisons, np.random.default_rng(options.seed)
+    if gallery is None:
+        wanted = wanted or DEFAULT_COMPARISONS
+        chosen = random_indices(data.labels, 1, options.seed)[:wanted]
+        others = np.setdiff1d(np.arange(len(data)), chosen)
+        gallery, data = data.subset(chosen), data.subset(others if len(others) else chosen)
+    count = min(len(data), -(-wanted // len(gallery))) if wanted else len(data)
+    check_range(
+        "comparisons (queries times prototypes)", count * len(gallery), 1, limits.MAX_COMPARISONS
+    )
+    return data.subset(np.sort(rng.permutation(len(data))[:count])), gallery
+
+
+def expected_answers(model: IntegerModel, session: Session) -> Iterator[Answer]:
+    score, each = scorer(model, session.queries, session.prototypes), np.arange(len(session.labels))
+    for query in range(len(session.queries)):
+        scores = score(np.full_like(each, query), each)
+        votes = vote(scores[None], session.labels[None], session.neighbors)
+        label, best = int(votes.labels[0]), int(votes.scores[0])
+        doubtful = session.threshold is not None and best < session.threshold
+        order = np.argsort(-scores, kind="stable")[:MATCHES]
+        matches = tuple(zip(order.tolist(), scores[order].tolist(), strict=True))
+        yield Answer(NOBODY if doubtful else label, best, int(scores.sum()) % 2**32, matches)
+
+
+def run_with_sdram(model: Model, session: Session, chip: Sdram, clock_hz: int) -> Outcome:
+    words = (len(session.labels) + 1) * image_words(model.preprocessing.shape) + 1
+    if words * WORD_BYTES > chip.size_bytes:
+        raise FitError(
+            f"{len(session.labels):,} prototypes and a query need {words * WORD_BYTES:,} bytes, "
+            f"but the {chip.name} holds {chip.size_bytes:,}; keep fewer with 'simkrt gallery'"
+        )
+    verilator.version()  # fails at once if it is missing, before any Verilog is made
+    log.info("Building the co-processor and its driver with Verilator")
+    parts = design(model)
+    program = system_bench.build(parts.verilog(), parts.top, parts.firmware)
+    return system_bench.run(program, session, chip, clock_hz)
+
+
+def judge(
+    model: Model,
+    images: tuple[Dataset, Dataset],
+    session: Session,
+    outcome: Outcome,
+    clock_hz: int,
+) -> SystemReport:
+    queries, gallery = images
+    answers = zip_longest(
+        queries.names, outcome.answers, expected_answers(model.quantise(), session)
+    )
+    wrong = [
+        f"{name}: the system gave {got or 'nothing'}, the integer model {want}"
+        for name, got, want in answers
+        if got != want
+    ]
+    labels = np.array([answer.label for answer in outcome.answers], int)
+    truth = true_labels(queries, gallery)[: len(labels)]
+    known, cycles, count = truth != NOBODY, sum(outcome.cycles), max(len(labels), 1)
+    return SystemReport(
+        simulator="verilator",
+        queries=len(queries),
+        prototypes=len(gallery),
+        comparisons=len(queries) * len(gallery),
+        mismatches=len(wrong),
+        first_mismatch=wrong[0] if wrong else None,
+        failure=outcome.failure,
+        accuracy=float((labels == truth)[known].mean()) if known.any() else None,
+        labels=[None if label == NOBODY else gallery.classes[label] for label in labels],
+        cycles=cycles,
+        cycles_per_query=cycles / count,
+        cycles_per_comparison=cycles / count / len(gallery),
+        queries_per_second=clock_hz * count / cycles if cycles else 0.0,
+        memory=outcome.memory,
+    )
