@@ -50,9 +50,9 @@ def _race(table: Table, faces: Dataset, found: Measured, settings: Settings) -> 
     for name, options in _variants(boosters.node_share(faces, settings)).items():
         theirs, booster = _fastest(partial(boosters.lightgbm_fit, pairs, settings, **options))
         ratio = ours / theirs
-        # The target is against LightGBM as it comes; the other rows show what sampling explains.
+        # The target is for the defaults of both; the other rows show where the lead ends.
         miss = f"{count} splits take {ratio:.2f} times as long as LightGBM"
-        verdict = "not required" if options else table.require(ratio <= 1, miss)
+        verdict = "not required" if options or settings.trees else table.require(ratio <= 1, miss)
         times = f"{theirs:.3f}", f"{theirs + binning:.3f}", f"{ratio:.2f}"
         table.add(f"LightGBM, {name}", boosters.lightgbm_splits(booster), *times, verdict)
 

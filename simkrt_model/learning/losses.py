@@ -6,7 +6,8 @@ import numpy as np
 
 # Margins beyond this change no weight that matters, and would underflow.
 MAX_MARGIN = 30
-SAME_WEIGHT = 0.2
+# The share of the weight that "same" pairs get: a vote sets one true match against many false.
+SAME_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Exponential:
 
 
 class Logistic:
-    """Gives both kinds of pair one total weight. Hopeless pairs cannot take it over."""
+    """Unlike the exponential loss, it does not let hopeless pairs take over."""
 
     def __init__(self, targets: np.ndarray) -> None:
         self.targets = targets

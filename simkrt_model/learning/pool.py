@@ -18,7 +18,6 @@ MIN_CELL = 2
 FINE_SIDES = {1: 1, 2: 1, 4: 1, 8: 2}
 COARSE_SIDES = {2: 2, 4: 2, 8: 4}
 HAAR_SIDES = {2: {2: 1, 4: 1, 8: 2}, 3: {3: 1, 6: 2}}  # by the parts along a side
-MAX_ASPECT = 8
 ANCHOR_SIDE = 3
 MAX_ANCHORS = 64
 
@@ -62,11 +61,10 @@ def _grid_features(family: str | Descriptor, image: Preprocessing) -> Iterator[F
 
 def _grid_rects(image: Preprocessing, sides: dict[int, int]) -> Iterator[Rect]:
     for across, down in product(sides, sides):
-        if max(across, down) <= MAX_ASPECT * min(across, down):
-            yield from _rects(
-                _grid_spans(image.width, across, sides[across]),
-                _grid_spans(image.height, down, sides[down]),
-            )
+        yield from _rects(
+            _grid_spans(image.width, across, sides[across]),
+            _grid_spans(image.height, down, sides[down]),
+        )
 
 
 def _grid_spans(pixels: int, side: int, stride: int) -> list[Span]:
