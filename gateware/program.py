@@ -5,10 +5,9 @@ The algorithm is the integer model's own code, run on a recorder in place of num
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import count
 from typing import NamedTuple
-
-from amaranth.lib import enum
 
 from simkrt_model.words import Arithmetic, Word
 
@@ -16,7 +15,7 @@ from simkrt_model.words import Arithmetic, Word
 LATENCY = 9
 
 
-class Op(enum.Enum, shape=3):  # type: ignore[call-arg]
+class Op(IntEnum):
     NONE = 0
     ADD_PRODUCT = 1
     SUBTRACT_PRODUCT = 2
