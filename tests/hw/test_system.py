@@ -1,0 +1,53 @@
+"""The C driver against the Verilated co-processor and the SDRAM model."""
+
+import pytest
+
+from simkrt_hw import system
+from simkrt_hw.gateware import network
+from simkrt_hw.gateware.nodes import LeafProcess
+from tests.helpers import figures, needs_verilator, refusal, simkrt
+
+pytestmark = needs_verilator
+
+
+@pytest.fixture
+def simulate(model_file, digits, tmp_path):
+    gallery = tmp_path / "gallery"
+    simkrt("gallery", "add", gallery, digits[0], "--per-class", 2)
+    return "simulate", model_file, digits[1], "--gallery", gallery, "--platform", "stratix2"
+
+
+def test_the_driver_names_the_models_classes_whatever_the_memory_does(simulate, model_file, digits):
+    calm, stormy = (figures(*simulate, "--threshold", 0.5, "--stall", stall) for stall in (0, 0.8))
+    assert (calm["queries"], calm["comparisons"], calm["mismatches"]) == (200, 4000, 0)
+    assert calm["labels"] == stormy["labels"]
+    assert None in calm["labels"]
+    assert calm["accuracy"] > 0.4
+    assert min(calm["memory"].values()) > 0
+    assert 256 < calm["cycles_per_comparison"] < 330 < stormy["cycles_per_comparison"]
+
+
+def test_one_leaf_altered_in_the_gateware_fails(simulate, monkeypatch):
+    errors = iter([0, 0, 0, 0, 1, 0, 0, 0, 0])
+    monkeypatch.setattr(
+        network, "LeafProcess", lambda label, formats: LeafProcess(label ^ next(errors), formats)
+    )
+    assert "mismatch on" in simkrt(*simulate, "--comparisons", 200, status=1).stderr
+
+
+def test_the_monitor_fails_a_master_that_ignores_waitrequest(simulate, monkeypatch):
+    emit = system.emit_peripheral
+
+    def deaf(model):
+        verilog = emit(model)
+        assert ".bus__waitrequest(dma_waitrequest)" in verilog
+        return verilog.replace(".bus__waitrequest(dma_waitrequest)", ".bus__waitrequest(1'b0)")
+
+    monkeypatch.setattr(system, "emit_peripheral", deaf)
+    assert "during waitrequest" in simkrt(*simulate, status=1).stderr
+
+
+def test_a_whole_system_needs_verilator(simulate, monkeypatch, tmp_path):
+    assert "runs in Verilator" in refusal(*simulate, "--simulator", "amaranth")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "not installed" in refusal(*simulate, status=3)
