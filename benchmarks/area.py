@@ -1,0 +1,64 @@
+"""The estimate against synthesis and simulation, on trained models that it was not fitted to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from simkrt_hw import area, simulation
+from simkrt_hw.generator import emit_verilog
+from simkrt_hw.platforms.devices import FAMILIES
+from simkrt_hw.synthesis import synthesise
+from simkrt_model.dataset import Dataset
+from simkrt_model.learning.settings import Settings
+from simkrt_model.model import Model
+
+from . import data
+from .scoring import trained
+from .tables import Table
+
+NEEDS = {data.SIGNS_TRAIN}
+CASES = (("haar,hog", 1), ("haar,hog", 8), ("haar,hog", 64))
+TOLERANCE = 0.15
+COMPARISONS = 100
+MAX_JITTER = 20
+
+
+def run(root: Path) -> Iterator[Table]:
+    signs = data.folder(root, data.SIGNS_TRAIN)
+    sizes = Table(
+        "Area on the signs: estimated / synthesised",
+        ["features", "splits", "family", "logic", "registers", "multipliers", "blocks", ""],
+    )
+    sizes.notes.append("Stratix II is synthesised as Cyclone V, whose memory blocks differ.")
+    cycles = Table("Cycles a comparison", ["features", "splits", "estimated", "simulated", ""])
+    for features, count in CASES:
+        model = trained(signs, Settings.of_preset("default", features=features, max_splits=count))
+        verilog = emit_verilog(model)
+        _sizes(sizes, (features, count), model, verilog)
+        _cycles(cycles, (features, count), model, verilog, signs)
+    yield sizes
+    yield cycles
+
+
+def _sizes(table: Table, case: tuple[str, int], model: Model, verilog: str) -> None:
+    for family in FAMILIES:
+        guess, real = vars(area.estimate_network(model, family)), vars(synthesise(verilog, family))
+        errors = {field: guess[field] / real[field] - 1 for field in ("logic", "registers")}
+        cells = [f"{guess[f]:,} / {real[f]:,} ({error:+.1%})" for f, error in errors.items()]
+        cells += [f"{guess[f]} / {real[f]}" for f in ("multipliers", "memory_blocks")]
+        worst = max(map(abs, errors.values()))
+        verdict = table.require(worst <= TOLERANCE, f"{case} on {family} is {worst:.1%} off")
+        table.add(*case, family, *cells, verdict)
+
+
+def _cycles(
+    table: Table, case: tuple[str, int], model: Model, verilog: str, signs: Dataset
+) -> None:
+    few = signs.subset(np.arange(0, len(signs), len(signs) // COMPARISONS))
+    report = simulation.simulate(model, few, None, simulation.Options(COMPARISONS, verilog=verilog))
+    period = area.plan(model.quantise()).period
+    # The period is a whole number. A score's latency varies by a few cycles, which blurs the mean.
+    exact = report.passed and abs(report.cycles_per_comparison - period) < MAX_JITTER / COMPARISONS
+    verdict = table.require(exact, f"{case} does not simulate as estimated")
+    table.add(*case, period, f"{report.cycles_per_comparison:.2f}", verdict)
