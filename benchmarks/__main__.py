@@ -8,7 +8,20 @@ import click
 
 from simkrt_model.errors import SimKRTError
 
-from . import area, baselines, data, fitting, headline, lfw, paper, speed, study, unseen
+from . import (
+    area,
+    baselines,
+    data,
+    fitting,
+    headline,
+    lfw,
+    network,
+    paper,
+    speed,
+    study,
+    timing,
+    unseen,
+)
 
 # A section is a module with NEEDS, the data that it reads, and run(root), which yields tables.
 SECTIONS = {
@@ -20,6 +33,8 @@ SECTIONS = {
     "lfw": lfw,
     "fitting": fitting,
     "speed": speed,
+    "network": network,
+    "timing": timing,
     "area": area,
 }
 

@@ -181,10 +181,16 @@ class HogComparator(Process):
         """High in the cycles in which the pipeline steps."""
         if not self._folded:
             return wire(m, ~self.o.valid, "advance")
-        ring = Signal(self._bits + 1, init=1)
-        with m.If(~self.o.valid):
+        # The ring parks once the pipeline is empty, so every image meets it in the same phase.
+        ring, drained = Signal(self._bits + 1, init=1), 4 + euclidean_cycles(len(self.o.payload))
+        quiet = Signal(range(drained + 1), init=drained)
+        with m.If(self.i.valid):
+            m.d.sync += quiet.eq(0)
+        with m.Elif(ring[0] & (quiet != drained)):
+            m.d.sync += quiet.eq(quiet + 1)
+        with m.If(~self.o.valid & (~ring[0] | self.i.valid | (quiet != drained))):
             m.d.sync += ring.eq(ring.rotate_left(1))
-        # A distance leaves just after a step, so the ring never waits in this position.
+        # A distance leaves just after a step, so the output is never full in this position.
         return ring[0]
 
     def _sequence(self, m: Module) -> tuple[Value, Value, Value, Value, Value]:

@@ -1,0 +1,47 @@
+"""The paper's 17-node tree with each descriptor: its clock on an ECP5, and its area by proxy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from simkrt_hw.generator import emit_verilog
+from simkrt_hw.synthesis import place_and_route, synthesise
+from simkrt_model.learning.settings import FAMILIES
+from simkrt_model.tree import splits
+
+from . import data
+from .network import one_tree
+from .tables import Table
+
+NEEDS = {data.SIGNS_TRAIN}
+# Targets. The area is the whole core's, shared among its splits.
+LEAST_MHZ = 100
+MOST_ALUTS = {"haar": 600, "hog": 600}
+
+
+def run(root: Path) -> Iterator[Table]:
+    for family in FAMILIES:  # one table each, as each takes minutes
+        model = one_tree(root, family)
+        verilog = emit_verilog(model)
+        routed = place_and_route(verilog)
+        each = synthesise(verilog, "stratix2").logic / len(splits(*model.trees))
+        table = Table(
+            f"A 17-node tree of {family}",
+            ["MHz", "", "LUT4s", "multipliers", "memory blocks", "ALUTs a split", ""],
+        )
+        fast = table.require(routed.fmax_mhz >= LEAST_MHZ, f"{family} misses {LEAST_MHZ} MHz")
+        small = "no target"
+        if family in MOST_ALUTS:
+            small = table.require(each <= MOST_ALUTS[family], f"{family} is too large")
+        used = routed.resources
+        table.add(
+            routed.fmax_mhz,
+            fast,
+            used.logic,
+            used.multipliers,
+            used.memory_blocks,
+            round(each),
+            small,
+        )
+        if routed.fmax_mhz < LEAST_MHZ:
+            table.notes.append(f"```\n{routed.critical_path}\n```")
+        yield table
