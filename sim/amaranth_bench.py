@@ -16,7 +16,7 @@ CLOCK_PERIOD = 10e-9
 
 
 def run(network: Network, stimulus: Stimulus, seconds: float = math.inf) -> Trace:
-    """Send pairs two at a time, for as long as the next two should end within ``seconds``."""
+    """Send one pair, and more for as long as they should end within ``seconds``."""
     bench = _Bench(network, stimulus, time.monotonic() + seconds)
     simulator = Simulator(network)
     simulator.add_clock(CLOCK_PERIOD)
@@ -44,7 +44,9 @@ class _Bench:
         numbers = range(len(stimulus))
         for n in track(numbers if math.isinf(self.deadline) else iter(numbers), "simulating"):
             now = time.monotonic()
-            if n > 0 and n % 2 == 0 and now + 2 * (now - began) / n > self.deadline:
+            # Pairs alternate "same" and "different", so stop at an even count if there is time.
+            ahead = 2 if n % 2 == 0 else 1 if n == 1 else 0
+            if n and ahead and now + ahead * (now - began) / n > self.deadline:
                 self.planned = n
                 break
             for a, b in zip(

@@ -26,9 +26,9 @@ log = logging.getLogger(__name__)
 
 SIMULATORS = ("verilator", "amaranth")
 DEFAULT_COMPARISONS = 1000
-# Leaves room in a minute for loading the images and for a waveform.
+# Leaves room in a minute for loading the images and for the last comparison.
 AMARANTH_SECONDS = 30.0
-WAVEFORM_COMPARISONS = 2
+WAVEFORM_COMPARISONS = {"verilator": 2, "amaranth": 1}
 
 
 @dataclass(frozen=True)
@@ -148,8 +148,10 @@ def _run_verilator(model: Model, stimulus: Stimulus, options: Options) -> Trace:
 
 def _waveform(model: Model, stimulus: Stimulus, index: int, options: Options) -> bytes:
     """Replay pair ``index`` after the one before it: a whole run would fill gigabytes."""
-    start = max(0, index + 1 - WAVEFORM_COMPARISONS)
-    shown = slice(start, start + WAVEFORM_COMPARISONS)
+    count = WAVEFORM_COMPARISONS[str(options.simulator)]
+    start = max(0, index + 1 - count)
+    shown = slice(start, start + count)
+    log.info("Replaying for the waveform")
     with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
         draft = Path(scratch, "draft.vcd")
         short = replace(stimulus, a=stimulus.a[shown], b=stimulus.b[shown], waveform=draft)

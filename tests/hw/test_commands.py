@@ -1,4 +1,5 @@
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -100,3 +101,43 @@ def test_bad_input_gets_one_line_and_writes_nothing(model_file, digits, tmp_path
     assert "'few'" in refusal("evaluate", model_file, digits[1], "--prototypes", "few")
     assert "absent.png" in refusal("classify", model_file, "--gallery", digits[1], "absent.png")
     assert not out.exists()
+
+
+def test_training_from_pairs_gives_a_threshold_and_a_model_for_each_group(digits, tmp_path):
+    files = sorted(path.relative_to(digits[0]) for path in digits[0].glob("[01]/*.png"))
+    rows = [
+        f"{a.as_posix()},{b.as_posix()},{int(a.parent == b.parent)},{'left' if n % 3 else 'front'}"
+        for n, (a, b) in enumerate(product(files[::4], files[1::4]))
+    ]
+    (tmp_path / "pairs.csv").write_text("\n".join(["a,b,same,group", *rows]))
+    pairs, model = ("--pairs", tmp_path / "pairs.csv"), tmp_path / "m"
+    trained = figures("train", digits[0], *pairs, "-o", model, "--max-splits", 4)
+    assert trained["groups"] == ["front", "left"]
+    result = figures("evaluate", model, digits[0], *pairs)
+    assert result["threshold"] == trained["threshold"]
+    assert result["accuracy"] > 0.9
+    assert all(group["own_model"] for group in result["groups"].values())
+
+
+def test_colour_is_kept_only_where_it_can_be_used(tmp_path):
+    for name in ("red", "blue"):
+        (tmp_path / "data" / name).mkdir(parents=True)
+        for side in (20, 21):
+            Image.new("RGB", (side, side), name).save(tmp_path / "data" / name / f"{side}.png")
+    for options, channels in ([], 3), (["--grey"], 1), (["--features", "hog"], 1):
+        simkrt("train", tmp_path / "data", "-o", tmp_path / "m", "--max-splits", 2, *options)
+        assert load_model(tmp_path / "m").preprocessing.channels == channels
+
+
+def test_photographs_that_cannot_be_read_are_not_passed_over(digits, tmp_path):
+    data = shutil.copytree(digits[1], tmp_path / "data")
+    (data / "0" / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    assert "IMG_1.HEIC: cannot read HEIC" in refusal("train", data, "-o", tmp_path / "m")
+
+
+def test_the_manuals_python_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert float(capsys.readouterr().out) > 0.7
+    assert figures("inspect", "digits.json")["splits"] == 64

@@ -87,6 +87,7 @@ def test_eight_splits_on_unseen_people(tmp_path):
             shutil.copyfile(file, tmp_path / half / f"s{person}" / file.name)
     model = tmp_path / "faces.json"
     assert figures("train", tmp_path / "train", "-o", model, "--max-splits", 8)["splits"] == 8
+    assert figures("evaluate", model, tmp_path / "test")["accuracy"] >= 0.8
     report = figures("simulate", model, tmp_path / "test")
     assert (report["comparisons"], report["mismatches"]) == (simulation.DEFAULT_COMPARISONS, 0)
     assert report["leaves_reached"] == report["leaves"]

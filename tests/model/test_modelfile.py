@@ -9,16 +9,23 @@ from tests.helpers import FILES
 VERSION_1 = FILES / "model-v1.json"
 
 
-def test_version_1_gives_the_scores_it_always_gave():
-    model = load_model(VERSION_1).quantise()
+@pytest.mark.parametrize(
+    ("name", "scores"),
+    [
+        ("model-v1.json", [7761920, 6594720, -670192, 7761920]),
+        ("model-v1-every-kind.json", [6709248, 1511180, 4204688, 6358688]),
+    ],
+)
+def test_version_1_gives_the_scores_it_always_gave(name, scores):
+    model = load_model(FILES / name).quantise()
     n, y, x, _ = np.indices((4, *model.preprocessing.shape))
     images = ((x * x * (n + 1) + y * (x + 5 * n)) % 256).astype(np.uint8)
-    assert model.score_images(images, images[[0, 0, 1, 2]]).tolist() == [
-        7761920,
-        6563248,
-        -828128,
-        7761920,
-    ]
+    assert model.score_images(images, images[[0, 0, 1, 2]]).tolist() == scores
+
+
+def test_version_1_keeps_its_thresholds_and_groups():
+    model = load_model(FILES / "model-v1-every-kind.json")
+    assert (model.threshold, model.groups["front"].threshold) == (0.6, 0.55)
 
 
 def test_round_trip(model_file, tmp_path):

@@ -26,6 +26,6 @@ def test_both_benches_agree_to_the_cycle_and_a_build_is_reused(model_file, stimu
     assert verilator_bench.build(*design).stat().st_mtime_ns == built
 
 
-def test_out_of_time_amaranth_still_runs_one_pair_of_each_kind(model_file, stimulus):
+def test_out_of_time_amaranth_still_runs_one_pair(model_file, stimulus):
     trace = amaranth_bench.run(build_network(load_model(model_file)), stimulus, seconds=0)
-    assert trace.sent == len(trace.scores) == 2
+    assert trace.sent == len(trace.scores) == 1
