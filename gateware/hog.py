@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
+from typing import cast
 
 from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.build import Platform
@@ -61,12 +62,11 @@ class HogDatapath(Datapath):
         return gradient_window(rect, self.width, self.height)
 
     def processes(self, features: Sequence[Feature]) -> tuple[list[Process], Process]:
-        rects = [feature.rect for feature in features]
-        area = max(rect.area for rect in rects)
-        floor = max(map(self.hog.noise_floor, rects))
+        area = max(feature.rect.area for feature in features)
+        floor = max(map(_noise_floor, features))
         counts = data.ArrayLayout(data.ArrayLayout(range(area * self.max_vote + 1), 2), 2)
         packet = data.StructLayout({"counts": counts, "floor": range(floor + 1), "last": 1})
-        histograms: list[Process] = [Histogram(self, rect, packet) for rect in rects]
+        histograms: list[Process] = [Histogram(self, feature, packet) for feature in features]
         return histograms, HogComparator(self, packet, 2 * area * self.max_vote + floor)
 
     def sample(self, m: Module, site: Site) -> Value:
@@ -95,6 +95,10 @@ class HogDatapath(Datapath):
         return votes.as_value()
 
 
+def _noise_floor(feature: Feature) -> int:
+    return cast(Hog, feature.descriptor).noise_floor(feature.rect)
+
+
 class Histogram(Process):
     """Sums the votes of one rectangle in both images, then sends its counts twice over.
 
@@ -102,10 +106,10 @@ class Histogram(Process):
     while sending, which costs nothing as long as the raster is elsewhere.
     """
 
-    def __init__(self, datapath: HogDatapath, rect: Rect, packet: data.StructLayout) -> None:
+    def __init__(self, datapath: HogDatapath, feature: Feature, packet: data.StructLayout) -> None:
         self._slots = datapath.slots
-        self._most = datapath.window(rect).area * datapath.max_vote
-        self._floor = datapath.hog.noise_floor(rect)
+        self._most = datapath.window(feature.rect).area * datapath.max_vote
+        self._floor = _noise_floor(feature)
         super().__init__(datapath.tap_layout, packet)
 
     def elaborate(self, platform: Platform | None) -> Module:

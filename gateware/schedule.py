@@ -62,8 +62,7 @@ def plan_network(
 ) -> Plan:
     families: dict[Descriptor, list[Feature]] = defaultdict(list)
     for feature in dict.fromkeys(features[split.feature] for split in splits(*trees)):
-        descriptor = feature.descriptor
-        families[Haar() if isinstance(descriptor, Haar) else descriptor].append(feature)
+        families[_family(feature.descriptor)].append(feature)
     choices = [(_datapaths(kind, shape, formats), members) for kind, members in families.items()]
 
     kernels = [kernel_cycles(cast(FixedKernel, split.kernel)) for split in splits(*trees)]
@@ -82,6 +81,13 @@ def plan_network(
         if done <= 2 * period + soonest:
             return Plan(groups, period)
         period = math.ceil((done - soonest) / 2)
+
+
+def _family(descriptor: Descriptor) -> Descriptor:
+    """The same for all descriptors that one datapath serves."""
+    if isinstance(descriptor, Hog):
+        return Hog(descriptor.bins)
+    return Haar() if isinstance(descriptor, Haar) else descriptor
 
 
 def _datapaths(kind: Descriptor, shape: tuple[int, int, int], formats: Formats) -> list[Datapath]:

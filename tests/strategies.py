@@ -21,7 +21,7 @@ formats = st.just(Formats()) | st.builds(
 )
 sizes = st.builds(Preprocessing, st.integers(4, 9), st.integers(4, 8), st.sampled_from([1, 3]))
 larger_sizes = st.builds(Preprocessing, st.integers(4, 20), st.integers(4, 20))
-hogs = st.builds(Hog, st.sampled_from([8, 6, 4, 12]))
+hogs = st.builds(Hog, st.sampled_from([8, 6, 4, 12]), st.sampled_from([2, 24, 255]))
 haars = st.builds(Haar, st.sampled_from(list(SHAPES)), st.integers(0, 2))
 covariances = st.sampled_from([Covariance(), LogCovariance()])
 quick_descriptors = hogs | haars

@@ -6,14 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, check_range
 from ..formats import PIXEL_MAX, Formats, isqrt, round_shift
 from ..pixels import Rect, gradients, grey, grey_fixed, rect_sums
 from .base import FixedDescriptor
 
 DIRECTION_BITS = 7
-# The vote that a pixel of a flat patch is taken to bring.
-NOISE = 2
 
 
 @dataclass(frozen=True)
@@ -22,15 +20,20 @@ class Hog(FixedDescriptor):
 
     A gradient is resolved along the two bin directions either side of it (the parallelogram
     rule). That interpolates between bins with no arctangent and no magnitude.
+
+    Each pixel adds ``floor`` to the total that normalises. A small one makes a flat patch give
+    zeros, not scaled noise; a large one also keeps the patch's contrast in the vector.
     """
 
     bins: int = 8
+    floor: int = 2
     kind: Literal["hog"] = "hog"
 
     def __post_init__(self) -> None:
         # Even, so that a gradient votes for one even and one odd bin.
         if self.bins not in range(4, 17, 2):
             raise InputError(f"bins must be an even number from 4 to 16, not {self.bins}")
+        check_range("a HOG floor", self.floor, 1, PIXEL_MAX)
 
     @property
     def length(self) -> int:
@@ -57,10 +60,8 @@ class Hog(FixedDescriptor):
         gx, gy = np.r_[sweep, sweep, edge, -edge], np.r_[edge, -edge, sweep, sweep]
         return int(np.max(self.votes_fixed(gx, gy)))
 
-    @staticmethod
-    def noise_floor(rect: Rect) -> int:
-        """Added to a histogram's total, so that a flat patch gives zeros and not scaled noise."""
-        return NOISE * rect.area
+    def noise_floor(self, rect: Rect) -> int:
+        return self.floor * rect.area
 
     def votes_fixed(self, gx: np.ndarray, gy: np.ndarray) -> list[np.ndarray]:
         votes = _votes(gx, gy, self.directions_fixed)

@@ -18,6 +18,7 @@ MIN_CELL = 2
 FINE_SIDES = {1: 1, 2: 1, 4: 1, 8: 2}
 COARSE_SIDES = {2: 2, 4: 2, 8: 4}
 HAAR_SIDES = {2: {2: 1, 4: 1, 8: 2}, 3: {3: 1, 6: 2}}  # by the parts along a side
+HOG_FLOORS = (2, 24)
 ANCHOR_SIDE = 3
 MAX_ANCHORS = 64
 
@@ -53,10 +54,13 @@ def _grid_features(family: str | Descriptor, image: Preprocessing) -> Iterator[F
         for haar in _filters(image):
             for side, stride in HAAR_SIDES[max(haar.weights.shape)].items():
                 yield from (Feature(haar, rect) for rect in _grid_rects(image, {side: stride}))
+    elif family == "hog":
+        # Whether contrast is a cue or a nuisance depends on the lighting, so both are offered.
+        rects = list(_grid_rects(image, FINE_SIDES))
+        yield from (Feature(Hog(floor=floor), rect) for floor in HOG_FLOORS for rect in rects)
     else:
-        descriptor = _descriptor(family, Hog())
-        sides = FINE_SIDES if isinstance(descriptor, Hog) else COARSE_SIDES
-        yield from (Feature(descriptor, rect) for rect in _grid_rects(image, sides))
+        descriptor = _descriptor(family)
+        yield from (Feature(descriptor, rect) for rect in _grid_rects(image, COARSE_SIDES))
 
 
 def _grid_rects(image: Preprocessing, sides: dict[int, int]) -> Iterator[Rect]:
@@ -86,7 +90,7 @@ def _paper_features(family: str | Descriptor, image: Preprocessing) -> Iterator[
             [span for length in PAPER_SIDES for span in _spans(side, length, PAPER_STRIDE)]
             for side in (image.width, image.height)
         )
-        descriptor = _descriptor(family, Hog(PAPER_BINS))
+        descriptor = Hog(PAPER_BINS) if family == "hog" else _descriptor(family)
         yield from (Feature(descriptor, rect) for rect in _rects(across, down))
 
 
@@ -102,6 +106,6 @@ def _filters(image: Preprocessing) -> list[Haar]:
     return [Haar(shape, channel) for shape in SHAPES for channel in range(image.channels)]
 
 
-def _descriptor(family: str | Descriptor, hog: Hog) -> Descriptor:
-    named: dict[str, Descriptor] = {"hog": hog, "cov": Covariance(), "logcov": LogCovariance()}
+def _descriptor(family: str | Descriptor) -> Descriptor:
+    named: dict[str, Descriptor] = {"cov": Covariance(), "logcov": LogCovariance()}
     return named[family] if isinstance(family, str) else family

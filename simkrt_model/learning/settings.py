@@ -26,9 +26,11 @@ PRESETS: dict[str, dict[str, Any]] = {
 # A tight budget does best as stumps. Boosted trees grow once there are this many.
 STUMPS = 32
 SPLITS_PER_TREE = {"boost": 4, "bag": 16, "forest": 16}
-# The smallest b of a linear kernel, as a share of its feature's span. Narrower ramps fit the
-# training classes a little better, and unseen ones worse.
-MIN_RAMP = 5 / 16
+# The smallest b of a linear kernel, as a share of its feature's span. Narrower ramps overfit, and
+# with few splits they leave too many pairs with equal scores.
+MIN_RAMP = 2 / 16
+MIN_RAMP_OF_FEW = 5 / 16
+FEW_SPLITS = 64
 FEW_CANDIDATES = 16
 
 
@@ -116,7 +118,8 @@ class Settings:
     def kernels(self) -> list[Kernel]:
         kinds = KERNELS[self.kernel] if isinstance(self.kernel, str) else (self.kernel,)
         every = [kernel for kind in kinds for kernel in kind.candidates()]
-        return [k for k in every if self.paper or not isinstance(k, Linear) or k.b >= MIN_RAMP]
+        least = MIN_RAMP_OF_FEW if self.max_splits <= FEW_SPLITS else MIN_RAMP
+        return [k for k in every if self.paper or not isinstance(k, Linear) or k.b >= least]
 
     def candidates(self, pool: int) -> int:
         """Features of each family to try at a node, when the largest family has ``pool``."""
