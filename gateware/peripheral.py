@@ -24,6 +24,8 @@ from .registers import (
     image_words,
 )
 
+SIGNATURE = wiring.Signature({"csr": In(REGISTER_BUS), "dma": Out(MEMORY_BUS), "irq": Out(1)})
+
 
 class Peripheral(wiring.Component):
     """Compares a query with a gallery, both in memory, as ``registers.REGISTERS`` describes.
@@ -39,7 +41,7 @@ class Peripheral(wiring.Component):
         self.network, self._fingerprint, self._fraction_bits = network, fingerprint, fraction_bits
         self.shape = network.height, network.width, network.channels
         self.period = max(network.plan.period, RANK_CYCLES)
-        super().__init__({"csr": In(REGISTER_BUS), "dma": Out(MEMORY_BUS), "irq": Out(1)})
+        super().__init__(SIGNATURE)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

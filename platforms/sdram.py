@@ -24,6 +24,10 @@ class Sdram:
     t_ac: float
     refresh_interval: float
     power_up: float
+    # Output hold, input setup and input hold. These are usual at grade -7, and are unverified.
+    t_oh: float = 2.5
+    t_is: float = 2.0
+    t_ih: float = 1.0
 
     @property
     def size_bytes(self) -> int:
