@@ -1,1 +1,10 @@
-"""The Nios Development Board, Stratix II Edition."""
+"""The Nios Development Board, Stratix II Edition, and other boards that run a Nios II."""
+
+from ..devices import EP2S60
+from ..sdram import MT48LC4M32B2
+from .devkit import NiosStratixIIPlatform
+from .nios import NiosBoard
+
+__all__ = ["STRATIX2", "NiosBoard", "NiosStratixIIPlatform"]
+
+STRATIX2 = NiosBoard("stratix2", NiosStratixIIPlatform, EP2S60, MT48LC4M32B2)
