@@ -19,6 +19,7 @@ from . import (
     paper,
     speed,
     study,
+    system,
     timing,
     unseen,
 )
@@ -35,6 +36,7 @@ SECTIONS = {
     "speed": speed,
     "network": network,
     "timing": timing,
+    "system": system,
     "area": area,
 }
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -39,7 +40,7 @@ output_option = click.option(
 example_option = gallery_option("Prototypes for a board's example program.")
 
 
-def platform_option(text: str, **options: object) -> Callable:
+def platform_option(text: str, **options: Any) -> Callable:
     text += f"  One of {', '.join(BOARDS)}, or the .py file of a board of your own."
     return click.option("--platform", metavar="NAME", help=text, **options)
 

@@ -1,0 +1,35 @@
+"""The C driver on the simulated Stratix II system, for every test sign."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from simkrt_hw.platforms.catalogue import find_board
+from simkrt_hw.simulation import Options
+from simkrt_hw.system_simulation import simulate
+from simkrt_model.prototypes import select_prototypes
+
+from . import data
+from .headline import ONE_TREE
+from .scoring import trained
+from .tables import Table
+
+NEEDS = {data.SIGNS_TRAIN, data.SIGNS_TEST}
+STALLS = (0.0, 0.1)
+
+
+def run(root: Path) -> Iterator[Table]:
+    training, queries = (data.folder(root, part) for part in (data.SIGNS_TRAIN, data.SIGNS_TEST))
+    model, board = trained(training, ONE_TREE), find_board("stratix2")
+    images = queries, select_prototypes(training, 1)
+    table = Table(
+        "A 17-node tree and one prototype a class, in full-system simulation",
+        ["extra wait states", "queries", "mismatches", "", "cycles a query", "queries a second"],
+    )
+    for stall in STALLS:
+        report = simulate(model, board, images, Options(stall=stall))
+        table.add(
+            *(f"{stall:.0%}", report.queries, report.mismatches),
+            table.require(report.passed, f"the system is wrong at {stall:.0%} wait states"),
+            *(f"{report.cycles_per_query:,.0f}", f"{report.queries_per_second:,.0f}"),
+        )
+    yield table
