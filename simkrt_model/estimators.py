@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import evaluation, verification
 from .dataset import Dataset
-from .errors import InputError, check_range
+from .errors import InputError, check_choice, check_range
 from .formats import PIXEL_MAX
 from .images import Preprocessing, default_size, from_array, split_array
 from .knn import NOBODY
@@ -21,7 +22,10 @@ from .learning.settings import Settings
 from .learning.training import Trainer
 from .model import Model
 from .pairs import Pairs
-from .prototypes import select_prototypes
+from .prototypes import SELECTIONS, select_prototypes
+
+_COUNTS = ("trees", "max_splits", "max_bytes", "pair_count", "prototypes", "neighbors")
+_AMOUNTS = ("anchor", "threshold")
 
 
 class _Estimator(ClassifierMixin, BaseEstimator):
@@ -71,25 +75,40 @@ class _Estimator(ClassifierMixin, BaseEstimator):
     def _trainer(self, images: np.ndarray, **choices: Any) -> Trainer:
         """Settle how images are read, from the training ones."""
         names = ("features", "kernel", "ensemble", "trees", "max_splits", "max_bytes", "prune")
+        self._check_types()
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         choices |= {name: getattr(self, name) for name in names}
         settings = Settings.of_preset(self.preset, seed=int(seed), **choices)
-        shaped = self._shaped(images)
-        first = split_array(shaped[:1], "X")[0]
+        shaped = self._shaped(images, self.image_shape)
+        first = split_array(np.zeros(shaped.shape, np.uint8), "X")[0]
         # Later batches must be read on this scale, however dark or bright they are.
-        self._unit_range = shaped.dtype.kind == "f" and bool(np.nanmax(shaped) < 1 + 1e-6)
+        self._unit_range = _in_unit_range(shaped)
+        self._shape, self.n_features_in_ = shaped.shape[1:], shaped[0].size
         channels = 3 if first.pixels.shape[2] > 1 and settings.uses_colour else 1
         width, height = self.size or default_size([first.size()])
         self._preprocessing = Preprocessing(width, height, channels, self.resize)
         return Trainer(self._preprocessing, settings)
 
-    def _shaped(self, images: np.ndarray) -> np.ndarray:
+    def _check_types(self) -> None:
+        for name, value in self.get_params().items():
+            if value is not None and name in _COUNTS and not isinstance(value, Integral):
+                raise InputError(f"{name} must be a whole number or None, not {value!r}")
+            if value is not None and name in _AMOUNTS and not isinstance(value, Real):
+                raise InputError(f"{name} must be a number or None, not {value!r}")
+        size = np.asarray(self.size)
+        if self.size is not None and (size.shape != (2,) or size.dtype.kind not in "iu"):
+            raise InputError(f"size must be (width, height), not {self.size!r}")
+
+    @staticmethod
+    def _shaped(images: np.ndarray, shape: tuple[int, ...] | None) -> np.ndarray:
         images = np.asarray(images)
+        if images.size == 0:
+            raise InputError("X holds no images")
         if images.ndim != 2:
             return images
-        shape = self.image_shape or (math.isqrt(images.shape[1]),) * 2
+        shape = shape or (math.isqrt(images.shape[1]),) * 2
         if math.prod(shape) != images.shape[1]:
             raise InputError(
                 f"X: rows of {images.shape[1]} values are not images of shape {shape}; "
@@ -98,13 +117,14 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         return images.reshape(len(images), *shape)
 
     def _load(self, images: np.ndarray) -> np.ndarray:
-        images = self._shaped(images)
-        if images.dtype.kind == "f" and images.size:
+        images = self._shaped(images, self._shape)
+        if images.dtype.kind == "f":
+            unit = self._unit_range or (_in_unit_range(images) and (images % 1).any())
             # A scaler fitted on other images overshoots a little; much more is another scale.
-            scaled = images * (PIXEL_MAX if self._unit_range else 1)
+            scaled = images * (PIXEL_MAX if unit else 1)
             if not -PIXEL_MAX / 2 <= scaled.min() <= scaled.max() <= 2 * PIXEL_MAX:
                 raise InputError(
-                    f"X: pixels must run from 0 to {1 if self._unit_range else PIXEL_MAX}, "
+                    f"X: pixels must run from 0 to {1 if unit else PIXEL_MAX}, "
                     f"not {images.min()} to {images.max()}"
                 )
             images = np.rint(scaled).clip(0, PIXEL_MAX).astype(np.uint8)
@@ -166,6 +186,7 @@ class SimKRTClassifier(_Estimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Learn the similarity, and take the prototypes from ``X``."""
         trainer = self._trainer(X, pairs=self.pair_count, anchor=self.anchor)
+        self._check_vote()
         data, classes = self._labelled(X, y)
         self.model_, self._seed = trainer.on_classes(data), trainer.settings.seed
         return self._keep(*self._chosen(data, classes))
@@ -189,18 +210,30 @@ class SimKRTClassifier(_Estimator):
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Each image's class, or ``unknown`` where its similarity is below ``threshold``."""
         check_is_fitted(self)
-        neighbors = evaluation.Protocol(None, self.neighbors).neighbors
-        if self.threshold is not None:
-            check_range("threshold", self.threshold, 0, 1)
+        self._check_vote()
         if not len(self._gallery):
             raise InputError("no class is enrolled")
         model, images = self.model_.best_form(), self._load(X)
-        votes = evaluation.classify(model, images, self._gallery, neighbors, self.threshold)
+        votes = evaluation.classify(model, images, self._gallery, self.neighbors, self.threshold)
         if not (votes.labels == NOBODY).any():
             return self.classes_[votes.labels]
         answers = [*self.classes_.tolist(), self.unknown]
         alike = type(self.unknown) is type(answers[0])
         return np.array(answers, None if alike else object)[votes.labels]
+
+    def score(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+        """The share of right answers. "Unknown" is right only where ``y`` is ``unknown``."""
+        answers = zip(self.predict(X).tolist(), column_or_1d(y).tolist(), strict=True)
+        return float(np.average([got == want for got, want in answers], weights=sample_weight))
+
+    def _check_vote(self) -> None:
+        self._check_types()
+        evaluation.Protocol(self.prototypes, self.neighbors)  # checks their ranges
+        check_choice("select", self.select, SELECTIONS)
+        if self.select == "cluster" and self.prototypes is None:
+            raise InputError("select='cluster' needs prototypes, the number to keep of each class")
+        if self.threshold is not None:
+            check_range("threshold", self.threshold, 0, 1)
 
     def _labelled(self, images: np.ndarray, y: np.ndarray) -> tuple[Dataset, np.ndarray]:
         images, y = self._load(images), column_or_1d(y)
@@ -264,6 +297,11 @@ class SimKRTVerifier(_Estimator):
     def predict(self, pairs: np.ndarray, groups: Sequence[Any] | None = None) -> np.ndarray:
         same = self.decision_function(pairs, groups) >= 0
         return self.classes_[same.astype(int)]
+
+
+def _in_unit_range(images: np.ndarray) -> bool:
+    """Floats meant to run from 0 to 1, though they may overshoot."""
+    return images.dtype.kind == "f" and bool(np.nanmax(images) <= 2)
 
 
 def _threshold(model: Model) -> float:

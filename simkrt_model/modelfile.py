@@ -70,6 +70,8 @@ class _File(_Ensemble):
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write ``model`` to ``path``, whole or not at all."""
+    if not isinstance(model, Model):
+        raise InputError(f"cannot save a {type(model).__name__}; give a fitted estimator's model_")
     model.quantise()  # refuses a user's own descriptor or kernel, which would need code to load
     content = {
         "format": FORMAT,

@@ -69,8 +69,8 @@ def compare(
     max_loss = MAX_LOSS if max_loss is None else max_loss
     check_range("max-loss", max_loss, 0, 100)
     _check_outputs(output, plot, model_path, data_path, gallery_path)
-    model = open_model(model_path, group)
-    model = _with_formats(model, chosen_formats(model.formats, widths))
+    stored = open_model(model_path, group)
+    model = replace(stored, formats=chosen_formats(stored.formats, widths))
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
     warn_if_flattering(model, data, gallery)
 
@@ -91,7 +91,13 @@ def compare(
             write_plot(plot, found, logic, device)
             figures["plot"] = str(plot)
     if output and chosen:
-        save_model(_with_formats(model, chosen), output)
+        if chosen != stored.formats and (stored.threshold is not None or stored.groups):
+            log.warning(
+                "%s: thresholds are dropped, as they were set for other widths, and groups' "
+                "models were not compared; run 'simkrt calibrate' and 'simkrt evaluate --pairs'",
+                output,
+            )
+        save_model(_with_formats(stored, chosen), output)
         figures["model"] = str(output)
     elif output:
         log.warning("%s: not written, as no widths are within the loss", output)
@@ -111,8 +117,10 @@ def _check_outputs(output: Path | None, plot: Path | None, *inputs: Path | None)
 
 
 def _with_formats(model: Model, formats: Formats) -> Model:
-    groups = {name: replace(each, formats=formats) for name, each in model.groups.items()}
-    return replace(model, formats=formats, groups=groups)
+    if formats == model.formats:
+        return model
+    groups = {name: _with_formats(each, formats) for name, each in model.groups.items()}
+    return replace(model, formats=formats, threshold=None, groups=groups)
 
 
 def _describe(found: precision.Comparison, formats: Formats) -> list[str]:

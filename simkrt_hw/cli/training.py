@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from simkrt_model.dataset import Dataset, Listing
+from simkrt_model.errors import InputError
 from simkrt_model.files import check_writable
 from simkrt_model.formats import Formats
 from simkrt_model.images import RESIZE_MODES, Preprocessing
@@ -139,6 +140,8 @@ def train(
     began = time.perf_counter()
     formats = chosen_formats(Formats(), choices)
     settings = Settings.of_preset(preset, **choices)
+    if pairs_path and (choices["pairs"] or choices["anchor"]):
+        raise InputError("--pair-count and --anchor are for classes; leave them or --pairs out")
     check_writable(output, data_path, pairs_path)
     model = train_on(data_path, Input(size, resize, colour), settings, formats, pairs_path)
     save_model(model, output)

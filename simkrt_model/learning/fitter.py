@@ -15,7 +15,7 @@ from ..tree import Node, Split, rebuild, splits
 from .anchor import anchored
 from .ensembles import Forester, scaled
 from .lessons import Lesson
-from .pool import anchor_features, feature_pool
+from .pool import PAPER_SIDES, anchor_features, feature_pool
 from .settings import Settings
 from .splitter import Candidates, Splitter
 from .table import DistanceTable
@@ -39,7 +39,10 @@ class Fitter:
         self._trees: list[Node] = []
         families = feature_pool(settings.features, image, settings.paper)
         if not any(families):
-            raise InputError(f"{image.width}x{image.height} is too small for these features")
+            raise InputError(
+                f"{image.width}x{image.height} is too small for these features; "
+                f"they need {min(PAPER_SIDES)} pixels a side"
+            )
         self._anchor = anchor if settings.anchor is None else settings.anchor
         patches = self._patches()
         features = patches + [feature for family in families for feature in family]

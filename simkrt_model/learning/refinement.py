@@ -35,7 +35,9 @@ def refine(trees: list[Node], splitter: Splitter, loss: Logistic) -> list[Node]:
         fit = _fit_labels(trees, splitter.table, loss)
         for index in track([*range(len(splits(*trees)))] * SWEEPS, "refining"):
             trial = _fit_labels(_choose_again(fit, index, splitter, loss), splitter.table, loss)
-            fit = min(fit, trial, key=lambda each: each.cost)
+            fit, dropped = sorted((fit, trial), key=lambda each: each.cost)
+            splitter.candidates.release(split.feature for split in splits(*dropped.trees))
+            splitter.candidates.use(split.feature for split in splits(*fit.trees))
     return fit.trees
 
 
@@ -51,7 +53,6 @@ def _choose_again(fit: _Fit, index: int, splitter: Splitter, loss: Logistic) -> 
     best = splitter.best(pairs, (weights * leverage**2)[pairs], pulls[pairs], np.inf)
     if best is None:
         return fit.trees
-    splitter.candidates.use([best.feature])
     chosen = replace(split, feature=best.feature, kernel=best.kernel)
     return [substitute(tree, split, chosen) for tree in fit.trees]
 

@@ -45,6 +45,9 @@ class Candidates:
     def use(self, features: Iterable[int]) -> None:
         self._used[list(features)] = True
 
+    def release(self, features: Iterable[int]) -> None:
+        self._used[list(features)] = False
+
     def draw(self) -> np.ndarray:
         affordable = self.affordable()
         offered = (members[affordable[members]] for members in self._members)

@@ -97,3 +97,27 @@ def test_the_example_of_a_users_own_descriptor_and_kernel(tmp_path):
     assert {type(f.descriptor).__name__ for f in model.features} == {"MeanAndSpread", "Hog"}
     with pytest.raises(InputError, match="float only"):
         save_model(model, tmp_path / "m")
+
+
+def test_floats_from_zero_to_one_are_read_so_after_a_fit_on_bytes():
+    classifier = SimKRTClassifier(**SMALL).fit(np.rint(X * 255).astype(np.uint8), Y)
+    assert (classifier.predict(QUERIES) == classifier.predict(QUERIES * 255)).all()
+
+
+def test_unknown_answers_count_as_wrong(fitted):
+    doubter = pickle.loads(pickle.dumps(fitted)).set_params(threshold=0.7)
+    assert 0 < doubter.score(QUERIES, ANSWERS) < fitted.score(QUERIES, ANSWERS)
+
+
+def test_one_image_is_not_taken_for_many_rows(fitted):
+    with pytest.raises(InputError, match=r"not images of shape \(8, 8\)"):
+        fitted.predict(np.zeros((16, 16)))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"size": 8}, {"trees": 2.5}, {"prototypes": "all"}, {"select": "best"}, {"neighbors": 0}],
+)
+def test_a_bad_parameter_is_named_before_training(wrong):
+    with pytest.raises(InputError, match=next(iter(wrong))):
+        SimKRTClassifier(**wrong).fit(X, Y)
