@@ -40,6 +40,11 @@ def delay(m: Module, value: Value, cycles: int, name: str, *, reset: bool = True
     return line[-len(value) :]
 
 
+def bank_depths(words: int, most: int) -> list[int]:
+    """A memory of ``words``, cut into banks of at ``most``."""
+    return [min(most, words - start) for start in range(0, words, most)]
+
+
 def look_up(m: Module, table: Sequence[int], index: Value, name: str, bits: int = 0) -> Value:
     """``table[index]``, a cycle later."""
     shape = bits or max(table).bit_length()

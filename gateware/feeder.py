@@ -1,6 +1,6 @@
 """From words of memory to the pixel pairs that a network takes."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
@@ -8,11 +8,14 @@ from amaranth.lib.wiring import In, Out
 
 from simkrt_model.formats import PIXEL_BITS
 
-from .arithmetic import select, wire
+from .arithmetic import bank_depths, delay, register, select, wire
 from .avalon import WORD
 from .dispatcher import pair_layout
 from .registers import WORD_BYTES, image_words
 from .streams import Skid, channel
+
+# A block RAM's output is slow, so it goes straight to a register, and banks are chosen after that.
+QUERY_BANK_WORDS = 1024
 
 
 class Feeder(wiring.Component):
@@ -43,26 +46,34 @@ class Feeder(wiring.Component):
         return m
 
     def _pair_words(self, m: Module) -> stream.Interface:
-        m.submodules.query = query = Memory(shape=WORD, depth=self._words, init=[])
-        write, read = query.write_port(), query.read_port()
-        both, prototype = channel(2 * WORD, "both"), Signal(WORD, reset_less=True)
+        both = channel(2 * WORD, "both")
+        m.d.comb += self.i.ready.eq(both.ready)
+        pipeline = Module()
+        m.submodules.pipeline = EnableInserter(both.ready)(pipeline)
         index, loaded = Signal(range(self._words)), Signal()
-        m.d.comb += [
-            self.i.ready.eq(~both.valid | both.ready),
-            write.addr.eq(index),
-            write.data.eq(self.i.payload),
-            write.en.eq(~loaded),
-            read.addr.eq(index),
-            read.en.eq(self.i.ready),
-            both.payload.eq(Cat(read.data, prototype)),
-        ]
-        with m.If(self.i.ready):
-            m.d.sync += [both.valid.eq(self.i.valid & loaded), prototype.eq(self.i.payload)]
-            with m.If(self.i.valid):
-                m.d.sync += index.eq(index + 1)
-                with m.If(index == self._words - 1):
-                    m.d.sync += [index.eq(0), loaded.eq(1)]
+        with pipeline.If(self.i.valid):
+            pipeline.d.sync += index.eq(index + 1)
+            with pipeline.If(index == self._words - 1):
+                pipeline.d.sync += [index.eq(0), loaded.eq(1)]
+        prototype = delay(pipeline, self.i.payload, 2, "prototype", reset=False)
+        m.d.comb += both.payload.eq(Cat(self._query(pipeline, index, loaded), prototype))
+        m.d.comb += both.valid.eq(delay(pipeline, self.i.valid & loaded, 2, "paired"))
         return both
+
+    def _query(self, m: Module, index: Value, loaded: Value) -> Value:
+        """The query's word at ``index``, two cycles later. Until ``loaded``, it is written."""
+        bank, found = index.shift_right(QUERY_BANK_WORDS.bit_length() - 1), []
+        for n, depth in enumerate(bank_depths(self._words, QUERY_BANK_WORDS)):
+            m.submodules[f"query{n}"] = query = Memory(shape=WORD, depth=depth, init=[])
+            write, read = query.write_port(), query.read_port()
+            m.d.comb += [write.addr.eq(index), write.data.eq(self.i.payload)]
+            m.d.comb += [
+                write.en.eq(~loaded & (bank == n)),
+                read.addr.eq(index),
+                read.en.eq(loaded),
+            ]
+            found.append(register(m, read.data, f"found{n}"))
+        return select(delay(m, bank, 2, "bank", reset=False), found) if found[1:] else found[0]
 
     def _unpack(self, m: Module, words: stream.Interface, pixels: stream.Interface) -> None:
         """Four pixels are one word of grey, or three of colour."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from simkrt_hw.gateware.peripheral import Peripheral
 
@@ -36,6 +37,15 @@ class Bitstream:
     resources: Mapping[str, int]
 
 
+class Overhead(NamedTuple):
+    """What a board's own parts take of the device. ``memories`` are each (depth, width)."""
+
+    logic: int = 0
+    registers: int = 0
+    multipliers: int = 0
+    memories: tuple[tuple[int, int], ...] = ()
+
+
 class Board(ABC):
     name: str
     top: str = "simkrt_top"
@@ -43,6 +53,14 @@ class Board(ABC):
     clock_hz: int = 100_000_000
     # The memory that a processor shares with the co-processor, if the board has one.
     sdram: Sdram | None = None
+
+    def overhead(self) -> Overhead:
+        """All that the project puts on the device beside the co-processor."""
+        return Overhead()
+
+    def image_bytes(self) -> int | None:
+        """The size of the memory that the co-processor reads, if it is known."""
+        return self.sdram.size_bytes if self.sdram else None
 
     @abstractmethod
     def project(self, design: Design) -> dict[str, str]:

@@ -1,9 +1,9 @@
-"""FPGA parts, what they hold, and the platforms that carry them."""
+"""FPGA parts, and what they hold."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from simkrt_model.errors import check_choice
+from simkrt_model.errors import check_choice, check_range
 
 Family = Literal["stratix2", "ecp5"]
 FAMILIES: tuple[Family, ...] = ("stratix2", "ecp5")
@@ -45,6 +45,27 @@ class Device:
     multipliers: int
     blocks: tuple[tuple[Block, int], ...]
 
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        family: Family,
+        *,
+        logic: int,
+        registers: int,
+        multipliers: int,
+        memory_kbits: int,
+    ) -> "Device":
+        """A part from its data sheet's figures, estimated as if it were one of ``family``."""
+        check_choice("family", family, FAMILIES)
+        for what, amount in (("logic", logic), ("registers", registers)):
+            check_range(what, amount, 1, 10**9)
+        for what, amount in (("multipliers", multipliers), ("memory_kbits", memory_kbits)):
+            check_range(what, amount, 0, 10**9)
+        block = EBR if family == "ecp5" else M4K
+        blocks = ((block, memory_kbits * 1024 // block.bits),)
+        return cls(name, family, logic, registers, multipliers, blocks)
+
     @property
     def memory_bits(self) -> int:
         return sum(block.bits * count for block, count in self.blocks)
@@ -53,25 +74,3 @@ class Device:
 EP2S60 = Device("EP2S60", "stratix2", 48_352, 48_352, 144, ((M512, 329), (M4K, 255), (M_RAM, 2)))
 LFE5U_85F = Device("LFE5U-85F", "ecp5", 83_640, 83_640, 156, ((EBR, 208),))
 LFE5U_25F = Device("LFE5U-25F", "ecp5", 24_288, 24_288, 28, ((EBR, 56),))
-
-
-@dataclass(frozen=True)
-class Platform:
-    name: str
-    device: Device
-    clock_hz: int = 100_000_000
-
-
-PLATFORMS = {
-    platform.name: platform
-    for platform in (
-        Platform("stratix2", EP2S60),
-        Platform("ulx3s", LFE5U_85F),
-        Platform("ulx3s-25f", LFE5U_25F),
-    )
-}
-
-
-def find_platform(name: str) -> Platform:
-    check_choice("platform", name, tuple(PLATFORMS))
-    return PLATFORMS[name]

@@ -1,5 +1,8 @@
 """The generator of SimKRT. The names in ``__all__`` are its whole public interface."""
 
 from .generator import build_network
+from .platforms.devices import Device
+from .platforms.ecp5 import ecp5_pll
+from .platforms.serial_board import SerialBoard
 
-__all__ = ["build_network"]
+__all__ = ["Device", "SerialBoard", "build_network", "ecp5_pll"]

@@ -1,4 +1,4 @@
-"""Whether a model fits a platform, how fast it would run, and what to do if it is too large."""
+"""Whether a model fits a board, how fast it would run, and what to do if it is too large."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,22 +14,30 @@ from simkrt_model.model import Model
 from simkrt_model.tree import Leaf, Node, splits
 
 from .area import estimate_network, plan, price
+from .gateware.registers import WORD_BYTES, image_words
 from .parts import network_parts
-from .platforms.devices import LOGIC_UNITS, M_RAM, Device, Platform
+from .platforms.board import Board
+from .platforms.devices import LOGIC_UNITS, M512, M_RAM, Device
 from .resources import Resources
+from .shell import surroundings
 
 # The rest of a part's logic and registers is left for routing, and for the estimate's error.
 USABLE = 0.9
 # Advice aims lower still, because a model that is trained again chooses other features.
 ADVICE_MARGIN = 0.9
 NARROW = Formats(descriptor_bits=6, kernel_bits=5, membership_bits=8, label_bits=8)
+NO_ROOM = "Fewer splits will not help: train with a smaller --size, or use a larger board."
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """``exceeded`` has a phrase for each resource that runs out. ``max_splits`` should fit."""
+    """``resources`` are the whole system's, and ``core`` the bare network's part of them.
+
+    ``exceeded`` has a phrase for each resource that runs out. ``max_splits`` should fit.
+    """
 
     resources: Resources
+    core: Resources
     stages: dict[str, Resources]
     cycles_per_comparison: int
     comparisons_per_second: float
@@ -42,28 +50,39 @@ class Estimate:
         return not self.exceeded
 
 
-def estimate(model: Model, platform: Platform) -> Estimate:
-    device, integer = platform.device, model.quantise()
+def estimate(model: Model, board: Board) -> Estimate:
+    device, integer = board.device, model.quantise()
     schedule = plan(integer)
     stages = price(network_parts(integer, schedule), device.family)
-    total = sum(stages.values(), Resources())
-    exceeded = list(_exceeded(model, total, device))
-    found = Estimate(total, stages, schedule.period, platform.clock_hz / schedule.period, exceeded)
+    core = sum(stages.values(), Resources())
+    stages |= surroundings(model.preprocessing.shape, board)
+    total = _placed(sum(stages.values(), Resources()), device)
+    cramped = list(_image_shortage(model, board))
+    exceeded = [*_exceeded(model, total, device), *cramped]
+    rate = board.clock_hz / schedule.period
+    found = Estimate(total, core, stages, schedule.period, rate, exceeded)
     if found.fits:
         return found
-    most = _splits_that_fit(model, total, device)
-    return replace(found, max_splits=most, advice=tuple(_advice(model, total, device, most)))
+    if cramped or _load(_system(_first_splits(model, 0), board), device) > 1:
+        return replace(found, advice=(NO_ROOM,))
+    most = _splits_that_fit(model, total, board)
+    return replace(found, max_splits=most, advice=tuple(_advice(model, total, board, most)))
 
 
-def check_fits(model: Model, platform: Platform, name: str = "the model") -> Estimate:
+def check_fits(model: Model, board: Board, name: str = "the model") -> Estimate:
     """The estimate, or a ``FitError`` that says what runs out and what to do."""
-    found = estimate(model, platform)
+    found = estimate(model, board)
     if not found.fits:
         raise FitError(
-            f"{name} does not fit the {platform.device.name}: it needs an estimated "
+            f"{name} does not fit the {board.device.name}: it needs an estimated "
             f"{'; '.join(found.exceeded)}. {' '.join(found.advice)}"
         )
     return found
+
+
+def check_image_memory(model: Model, board: Board) -> None:
+    for shortage in _image_shortage(model, board):
+        raise FitError(f"{board.name}: the model needs {shortage}. {NO_ROOM}")
 
 
 def capacity(device: Device) -> Resources:
@@ -81,8 +100,27 @@ def resource_names(device: Device) -> dict[str, str]:
     names = {"logic": LOGIC_UNITS[device.family], "registers": "registers"}
     names["multipliers"] = "18x18 multipliers"
     if device.family == "stratix2":
-        return names | {"memory_blocks": "M4K blocks", "small_blocks": "M512 blocks"}
+        small = {"small_blocks": "M512 blocks"} if M512 in dict(device.blocks) else {}
+        return names | {"memory_blocks": "M4K blocks"} | small
     return names | {"memory_blocks": "EBR blocks"}
+
+
+def _system(model: Model, board: Board) -> Resources:
+    around = surroundings(model.preprocessing.shape, board).values()
+    return _placed(sum(around, estimate_network(model, board.device.family)), board.device)
+
+
+def _placed(needed: Resources, device: Device) -> Resources:
+    """A part with no small blocks spends a large one on each."""
+    if M512 in dict(device.blocks):
+        return needed
+    return replace(needed, memory_blocks=needed.memory_blocks + needed.small_blocks, small_blocks=0)
+
+
+def _image_shortage(model: Model, board: Board) -> Iterator[str]:
+    needed, there = 2 * WORD_BYTES * image_words(model.preprocessing.shape), board.image_bytes()
+    if there is not None and needed > there:
+        yield f"{needed:,} bytes of image memory for a query and a prototype, of {there:,}"
 
 
 def _limits(device: Device) -> dict[str, int]:
@@ -95,7 +133,8 @@ def _limits(device: Device) -> dict[str, int]:
 
 def _load(needed: Resources, device: Device) -> float:
     """The share of the scarcest resource: above 1, the design does not fit."""
-    return max(getattr(needed, field) / limit for field, limit in _limits(device).items())
+    # Of a resource that the part lacks, even one is too many.
+    return max(getattr(needed, field) / (limit or 0.5) for field, limit in _limits(device).items())
 
 
 def _exceeded(model: Model, needed: Resources, device: Device) -> Iterator[str]:
@@ -111,13 +150,13 @@ def _size(model: Model) -> int:
     return max(len(splits(*model.trees)), len(model.trees))
 
 
-def _splits_that_fit(model: Model, needed: Resources, device: Device) -> int | None:
+def _splits_that_fit(model: Model, needed: Resources, board: Board) -> int | None:
     """Judged by the model's own first splits, which is what a smaller budget would learn."""
-    most = _size(model)
+    most, device = _size(model), board.device
     while most > 1:
         scaled = int(most * ADVICE_MARGIN / _load(needed, device))
         most = max(1, min(most - 1, scaled, MAX_NETWORK_SPLITS))
-        needed = estimate_network(_first_splits(model, most), device.family)
+        needed = _system(_first_splits(model, most), board)
         if _load(needed, device) <= (ADVICE_MARGIN if most > 1 else 1):
             return most
     return None
@@ -135,11 +174,12 @@ def _first_splits(model: Model, most: int) -> Model:
             return node
         return replace(node, left=cut(node.left), right=cut(node.right))
 
-    trees = [cut(tree) for tree in model.trees[:most]]
+    trees = [cut(tree) for tree in model.trees[: most or 1]]
     return replace(model, trees=tuple(t for t in trees if not isinstance(t, Leaf)) or (trees[0],))
 
 
-def _advice(model: Model, needed: Resources, device: Device, most: int | None) -> Iterator[str]:
+def _advice(model: Model, needed: Resources, board: Board, most: int | None) -> Iterator[str]:
+    device = board.device
     if most:
         yield f"Train with --max-splits {most}, which should fit."
     used = {type(model.features[split.feature].descriptor) for split in splits(*model.trees)}
@@ -151,7 +191,7 @@ def _advice(model: Model, needed: Resources, device: Device, most: int | None) -
     if tables and needed.memory_blocks > capacity(device).memory_blocks:
         yield "Each RBF kernel has a table in memory: try --kernel linear."
     widths = {name: min(bits, getattr(model.formats, name)) for name, bits in vars(NARROW).items()}
-    narrow = estimate_network(replace(model, formats=Formats(**widths)), device.family)
+    narrow = _system(replace(model, formats=Formats(**widths)), board)
     if narrow.logic < needed.logic:
         enough = _load(narrow, device) <= 1 and _size(model) <= MAX_NETWORK_SPLITS
         yield (

@@ -15,13 +15,16 @@ from simkrt_model.knn import NOBODY, vote
 from simkrt_model.model import IntegerModel, Model
 from simkrt_model.prototypes import random_indices
 
+from . import on_board
+from .fit import check_image_memory
 from .gateware.registers import MATCHES, WORD_BYTES, image_words
 from .platforms.board import Board
 from .platforms.sdram import Sdram
-from .sim import system_bench, verilator
+from .platforms.serial_board import SerialBoard
+from .sim import serial_bench, system_bench, verilator
 from .sim.system_bench import Answer, Outcome, Session
 from .simulation import DEFAULT_COMPARISONS, Options
-from .system import design
+from .system import TOP, design, emit_peripheral
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +77,12 @@ def simulate(
         options.stall,
         options.seed,
     )
-    if board.sdram is None:
+    if board.sdram is not None:
+        outcome = run_with_sdram(model, session, board.sdram, board.clock_hz)
+    elif isinstance(board, SerialBoard):
+        outcome = run_with_bridge(model, session, board)
+    else:
         raise InputError(f"{board.name}: this board has no model to simulate")
-    outcome = run_with_sdram(model, session, board.sdram, board.clock_hz)
     return judge(model, images, session, outcome, board.clock_hz)
 
 
@@ -121,6 +127,31 @@ def run_with_sdram(model: Model, session: Session, chip: Sdram, clock_hz: int) -
     parts = design(model)
     program = system_bench.build(parts.verilog(), parts.top, parts.firmware)
     return system_bench.run(program, session, chip, clock_hz)
+
+
+def run_with_bridge(model: Model, session: Session, board: SerialBoard) -> Outcome:
+    """The cycles are the co-processor's own, without the time on the serial line."""
+    if session.stall:
+        raise InputError(f"{board.name}: its on-chip memory never stalls; leave out --stall")
+    check_image_memory(model, board)
+    verilator.version()
+    log.info("Building the board with Verilator")
+    program = serial_bench.build(emit_peripheral(model), TOP, board.memory_words)
+    with serial_bench.power_on(program) as port:
+        try:
+            core = on_board.connect(model.quantise(), port)
+            rankings = core.rank(session.queries, session.prototypes)
+        except InputError as error:
+            return Outcome(failure=str(error))
+    votes = on_board.vote_on(rankings, session.labels, session.neighbors, session.threshold)
+    answers = [
+        Answer(int(label), int(score), ranking.checksum, ranking.matches)
+        for label, score, ranking in zip(votes.labels, votes.scores, rankings, strict=True)
+    ]
+    traffic = {"gallery_parts": core.parts(len(session.labels)), "bytes_sent": core.link.bytes_sent}
+    # This line loses nothing, so a retry would hide a fault in the bridge.
+    failure = f"the bridge lost {core.link.retries} packets" if core.link.retries else None
+    return Outcome(answers, [ranking.cycles for ranking in rankings], traffic, failure)
 
 
 def judge(

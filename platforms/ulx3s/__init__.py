@@ -1,1 +1,14 @@
-"""The ULX3S."""
+"""The ULX3S, driven through the serial port of its US1 socket."""
+
+from amaranth_boards.ulx3s import ULX3S_25F_Platform, ULX3S_85F_Platform
+
+from ..devices import LFE5U_25F, LFE5U_85F
+from ..ecp5 import ecp5_pll
+from ..serial_board import SerialBoard
+
+ULX3S_85F = SerialBoard(
+    "ulx3s", platform=ULX3S_85F_Platform, device=LFE5U_85F, pll=ecp5_pll, memory_bytes=256 << 10
+)
+ULX3S_25F = SerialBoard(
+    "ulx3s-25f", platform=ULX3S_25F_Platform, device=LFE5U_25F, pll=ecp5_pll, memory_bytes=64 << 10
+)

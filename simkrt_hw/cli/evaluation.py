@@ -1,4 +1,4 @@
-"""Commands that use a model in software: evaluate and classify."""
+"""Commands that use a model: evaluate and classify."""
 
 import logging
 from collections.abc import Callable
@@ -18,6 +18,9 @@ from simkrt_model.model import Model
 from simkrt_model.report import measures, write_report
 from simkrt_model.report.findings import class_findings
 
+from .. import on_board
+from ..gateware.protocol import DEFAULT_BAUD
+from ..platforms.serial_port import open_port
 from .common import (
     data_argument,
     gallery_option,
@@ -167,6 +170,8 @@ def _evaluate_classes(
 @gallery_option("The known classes; every image is a prototype.", required=True)
 @neighbors_option
 @threshold_option
+@click.option("--port", metavar="DEVICE", help="Compare on the board at this serial port.")
+@click.option("--baud", type=int, help=f"The board's bit rate.  [default: {DEFAULT_BAUD}]")
 @group_option
 @json_option
 def classify(
@@ -175,16 +180,26 @@ def classify(
     gallery_path: Path,
     neighbors: int,
     threshold_text: str | None,
+    port: str | None,
+    baud: int | None,
     group: str | None,
     as_json: bool,
 ) -> None:
     """Name each IMAGE with the integer model. To add a class, add its picture to the gallery."""
+    if port is not None:
+        on_board.check_neighbors(neighbors)
+    elif baud is not None:
+        raise InputError("--baud is for a board; give --port too")
     protocol = Protocol(None, neighbors)
     model = open_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
     queries = load_images([ImageFile(Path(image)) for image in images], model.preprocessing)
     gallery, integer = load_data(gallery_path, model), model.quantise()
-    votes = evaluation.classify(integer, queries, gallery, protocol.neighbors, threshold)
+    if port is None:
+        votes = evaluation.classify(integer, queries, gallery, protocol.neighbors, threshold)
+    else:
+        with open_port(port, DEFAULT_BAUD if baud is None else baud) as line:
+            votes = on_board.classify(integer, line, queries, gallery, neighbors, threshold)
     labels = [None if label == NOBODY else gallery.classes[label] for label in votes.labels]
     rows = list(zip(images, labels, integer.similarity(votes.scores).tolist(), strict=True))
     results = [dict(zip(("image", "label", "similarity"), row, strict=True)) for row in rows]

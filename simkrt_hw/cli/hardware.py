@@ -11,7 +11,7 @@ from simkrt_model.errors import InputError
 from .. import generator, system
 from ..fit import check_fits
 from ..platforms.board import Board
-from ..platforms.catalogue import BOARDS, find_board
+from ..platforms.catalogue import BOARDS, blaming, find_board
 from .common import (
     PATH,
     gallery_option,
@@ -75,7 +75,8 @@ def generate(
         if data_path:
             raise InputError("--data is for the bare core's testbench; leave it or --platform out")
         board = find_board(platform)
-        top, paths = board.top, _write_project(model_path, group, board, gallery_path, output)
+        with blaming(platform):
+            top, paths = board.top, _write_project(model_path, group, board, gallery_path, output)
     else:
         if gallery_path:
             raise InputError("--gallery is for a board's example program; give --platform too")
@@ -105,7 +106,8 @@ def build(
 ) -> None:
     """Write MODEL's project for a board, and run the board's toolchain on it."""
     board = find_board(platform)
-    _write_project(model_path, group, board, gallery_path, output)
+    with blaming(platform):
+        _write_project(model_path, group, board, gallery_path, output)
     log.info("Running the toolchain in %s", output)
     built = board.build(output)
     figures = {
@@ -116,7 +118,8 @@ def build(
     lines = [f"Wrote {built.path}"]
     if built.fmax_mhz:
         lines.append(f"Clock      {built.fmax_mhz:.1f} MHz at most, placed and routed")
-    lines.append("Resources  " + ", ".join(f"{k} {v:,}" for k, v in built.resources.items()))
+    if built.resources:
+        lines.append("Resources  " + ", ".join(f"{k} {v:,}" for k, v in built.resources.items()))
     show(figures, "\n".join(lines), as_json)
 
 

@@ -18,9 +18,10 @@ from simkrt_model.modelfile import save_model
 from simkrt_model.sweep import Point, Sweep, sweep
 
 from ..area import estimate_network
-from ..platforms.devices import LOGIC_UNITS, Device, find_platform
+from ..platforms.catalogue import find_board
+from ..platforms.devices import LOGIC_UNITS, Device
 from .common import PATH, load_data, load_gallery, show
-from .estimate import platform_option
+from .estimate import area_option
 from .evaluation import evaluation_options, read_protocol, warn_if_flattering
 from .models import chosen_formats, group_option, open_model, width_options
 
@@ -45,7 +46,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
     help=f"Accuracy that a sweep may lose against float.  [default: {MAX_LOSS}]",
 )
 @click.option("--plot", metavar="FILE", type=PATH, help="Draw the sweep: .png, .svg or .pdf.")
-@platform_option
+@area_option
 def compare(
     model_path: Path,
     data_path: Path,
@@ -59,7 +60,7 @@ def compare(
     sweeping: bool,
     max_loss: float | None,
     plot: Path | None,
-    platform_name: str,
+    platform: str,
     **widths: Any,
 ) -> None:
     """Set fixed point beside floating point, on the same queries and prototypes."""
@@ -69,6 +70,7 @@ def compare(
     max_loss = MAX_LOSS if max_loss is None else max_loss
     check_range("max-loss", max_loss, 0, 100)
     _check_outputs(output, plot, model_path, data_path, gallery_path)
+    device = find_board(platform).device
     model = open_model(model_path, group)
     model = _with_formats(model, chosen_formats(model.formats, widths))
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
@@ -80,7 +82,6 @@ def compare(
     chosen: Formats | None = model.formats
     if sweeping:
         found = sweep(model, data, gallery, protocol, max_loss)
-        device = find_platform(platform_name).device
         logic = cache(lambda f: estimate_network(replace(model, formats=f), device.family).logic)
         figures["sweep"] = _sweep_figures(found, logic) | {"max_loss": max_loss}
         lines += _describe_sweep(found, logic, device, max_loss)

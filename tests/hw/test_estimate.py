@@ -4,7 +4,7 @@ import pytest
 
 from simkrt_hw import fit
 from simkrt_hw.area import estimate_network
-from simkrt_hw.platforms.devices import find_platform
+from simkrt_hw.platforms.catalogue import find_board
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import Haar
 from simkrt_model.descriptors.hog import Hog
@@ -54,7 +54,7 @@ def test_area_follows_the_widths():
 
 def test_a_model_that_is_too_large_gets_a_budget_that_fits(tmp_path):
     save_model(stumps(300, Hog()), path := tmp_path / "large.json")
-    found, board = figures("estimate", path), find_platform("stratix2")
+    found, board = figures("estimate", path), find_board("stratix2")
     assert not found["fits"] and "ALUTs, of 43,516 usable" in found["exceeded"][0]
     most = found["max_splits"]
     assert f"--max-splits {most}," in simkrt("estimate", path).stdout
@@ -65,7 +65,7 @@ def test_a_model_that_is_too_large_gets_a_budget_that_fits(tmp_path):
 
 
 def test_a_model_with_no_split_fits():
-    assert fit.estimate(stumps(0, Hog()), find_platform("ulx3s-25f")).resources.logic < 200
+    assert fit.estimate(stumps(0, Hog()), find_board("ulx3s-25f")).core.logic < 200
 
 
 def test_a_missing_model_is_named(tmp_path):

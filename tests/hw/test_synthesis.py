@@ -3,7 +3,8 @@ from importlib.util import find_spec
 import pytest
 
 from simkrt_hw import synthesis
-from simkrt_hw.platforms.devices import EP2S60, M4K, find_platform
+from simkrt_hw.platforms.catalogue import find_board
+from simkrt_hw.platforms.devices import EP2S60, M4K
 from simkrt_hw.resources import Resources
 from simkrt_model.errors import InputError, ToolError
 
@@ -41,7 +42,7 @@ def test_resources_add_and_scale():
 
 
 def test_devices():
-    assert find_platform("stratix2").device.memory_bits == EP2S60.memory_bits == 2_544_192
+    assert find_board("stratix2").device.memory_bits == EP2S60.memory_bits == 2_544_192
     assert [M4K.needed(*shape) for shape in ((256, 18), (257, 18), (1024, 14))] == [1, 2, 4]
     with pytest.raises(InputError, match="stratix2, ulx3s, ulx3s-25f"):
-        find_platform("de2")
+        find_board("de2")

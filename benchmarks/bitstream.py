@@ -1,0 +1,42 @@
+"""The ULX3S bitstream for the paper's tree of 17 nodes, placed and routed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from simkrt_hw import fit, system
+from simkrt_hw.platforms.ulx3s import ULX3S_85F
+from simkrt_model.errors import FitError
+from simkrt_model.learning.settings import Settings
+from simkrt_model.tree import walk
+
+from . import data
+from .scoring import trained
+from .tables import Table
+
+NEEDS = {data.SIGNS_TRAIN}
+NODES = 17
+
+
+def run(root: Path) -> Iterator[Table]:
+    board = ULX3S_85F
+    model = trained(data.folder(root, data.SIGNS_TRAIN), Settings(trees=1, max_splits=NODES // 2))
+    nodes = sum(1 for tree in model.trees for _ in walk(tree))
+    table = Table(
+        f"A tree of {nodes} nodes for the signs, on the ULX3S with the {board.device.name}",
+        ["what", "estimated", "placed and routed", "target"],
+    )
+    table.require(nodes == NODES, f"the tree has {nodes} nodes, not {NODES}")
+    try:
+        with TemporaryDirectory() as folder:
+            system.generate_project(model, board, Path(folder))
+            built = board.build(Path(folder))
+    except FitError as error:
+        table.require(False, str(error))
+    else:
+        # A build that misses the board's clock raises.
+        table.add("clock (MHz)", "", built.fmax_mhz, f"{board.clock_hz / 1e6:g}: met")
+        estimated = fit.estimate(model, board).resources
+        for field, name in fit.resource_names(board.device).items():
+            table.add(name, f"{getattr(estimated, field):,}", f"{built.resources[field]:,}", "")
+    yield table

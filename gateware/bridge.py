@@ -1,0 +1,125 @@
+"""The serial bridge: carries out the requests of ``protocol`` on the registers and the memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from amaranth import Cat, Const, Module, Signal
+from amaranth.build import Platform
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from .arithmetic import delay
+from .avalon import READ_LATENCY, REGISTER_BUS
+from .framing import Framer, Unframer
+from .image_memory import STORES
+from .protocol import HEADER, STEP, VERSION, Action, Fact, Kind
+from .uart import Receiver, Transmitter
+
+
+class Bridge(wiring.Component):
+    """Answers each intact request, and nothing else.
+
+    A request with the sequence number of the one before is a retry: it gets the same reply again,
+    and is not carried out.
+    """
+
+    rx: Signal
+    tx: Signal
+    csr: wiring.PureInterface
+    store: stream.Interface
+
+    def __init__(self, *, divisor: int, memory_words: int) -> None:
+        self._divisor, self._memory_words = divisor, memory_words
+        lines = {"rx": In(1, init=1), "tx": Out(1, init=1)}
+        super().__init__(lines | {"csr": Out(REGISTER_BUS), "store": Out(STORES)})
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        m.submodules.receiver = receiver = Receiver(self._divisor)
+        m.submodules.transmitter = transmitter = Transmitter(self._divisor)
+        m.submodules.unframer = unframer = Unframer()
+        m.submodules.framer = reply = Framer()
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+        wiring.connect(m, receiver.o, unframer.i)
+        wiring.connect(m, reply.o, transmitter.i)
+
+        request = unframer.o
+        pulses = reply.append, self.csr.read, self.csr.write, self.store.valid
+        m.d.sync += [pulse.eq(0) for pulse in pulses]
+        m.d.sync += [self.csr.writedata.eq(request.p.word), self.store.p.word.eq(request.p.word)]
+        m.d.sync += self.store.p.address.eq(self.store.p.address + self.store.valid)
+        with m.FSM():
+            self._open(m, request, reply)
+            self._steps(m, request, reply)
+        return m
+
+    def _open(self, m: Module, request: stream.Interface, reply: Framer) -> None:
+        """The states that decide, by its header, what becomes of a packet."""
+        header, previous = HEADER(request.p.word), Signal(HEADER)
+        ours, repeated = Signal(), Signal()
+        with m.State("idle"):
+            m.d.sync += [ours.eq(header.kind == Kind.REQUEST), repeated.eq(header == previous)]
+            with m.If(request.valid & reply.idle):
+                m.next = "header"
+        with m.State("header"):
+            m.d.comb += request.ready.eq(1)
+            m.d.sync += reply.word.eq(Cat(Const(Kind.REPLY, len(header.kind)), header.sequence))
+            with m.If(~ours):
+                m.next = "ignore"
+            with m.Elif(repeated):
+                m.next = "skip"
+            with m.Else():
+                m.d.comb += reply.clear.eq(1)
+                m.d.sync += [previous.eq(header), reply.append.eq(1)]
+                m.next = "step"
+        with m.State("ignore"):
+            m.d.comb += request.ready.eq(1)
+            with m.If(request.valid & request.p.end):
+                m.next = "idle"
+        with _each_word(m, "skip", request):
+            pass
+        with m.State("reply"):
+            m.d.comb += reply.send.eq(1)
+            m.next = "idle"
+
+    def _steps(self, m: Module, request: stream.Interface, reply: Framer) -> None:
+        step = STEP(request.p.word)
+        with _each_word(m, "step", request):
+            m.d.sync += [self.csr.address.eq(step.operand), self.store.p.address.eq(step.operand)]
+            with m.Switch(step.action):
+                for action in Action:
+                    with m.Case(action):
+                        m.next = action.name
+                with m.Default():
+                    m.next = "skip"
+        with m.State(Action.READ.name):
+            m.d.sync += self.csr.read.eq(1)
+            m.next = "reading"
+        with m.State("reading"):
+            m.d.sync += reply.word.eq(self.csr.readdata)
+            with m.If(delay(m, self.csr.read, READ_LATENCY, "answered")):
+                m.d.sync += reply.append.eq(1)
+                m.next = "step"
+        with _each_word(m, Action.WRITE.name, request):
+            m.d.sync += self.csr.write.eq(1)
+            m.next = "step"
+        with _each_word(m, Action.STORE.name, request):
+            m.d.sync += self.store.valid.eq(1)
+        with m.State(Action.ASK.name):
+            facts = {Fact.VERSION: VERSION, Fact.MEMORY_WORDS: self._memory_words}
+            m.d.sync += [reply.word.eq(0), reply.append.eq(1)]
+            for fact, value in facts.items():
+                with m.If(self.csr.address == fact):
+                    m.d.sync += reply.word.eq(value)
+            m.next = "step"
+
+
+@contextmanager
+def _each_word(m: Module, state: str, request: stream.Interface) -> Iterator[None]:
+    """A state whose body runs on each word that it takes. The packet's end leads to the reply."""
+    with m.State(state):
+        m.d.comb += request.ready.eq(1)
+        with m.If(request.valid & request.p.end):
+            m.next = "reply"
+        with m.Elif(request.valid):
+            yield

@@ -1,0 +1,46 @@
+"""The serial protocol. The bridge and the host both derive from it.
+
+A packet is a header word, a body of words and a CRC, low byte first, framed as in SLIP (RFC 1055).
+"""
+
+from enum import IntEnum
+
+from amaranth.lib import data
+from amaranth.lib.crc.catalog import CRC32_ETHERNET
+
+# Rises only if a packet changes its meaning.
+VERSION = 1
+DEFAULT_BAUD = 3_000_000
+# The longest packet, with its header and CRC.
+PACKET_WORDS = 512
+# The same as ``zlib.crc32``.
+CRC = CRC32_ETHERNET
+
+END, ESCAPE = 0xC0, 0xDB
+# What follows ESCAPE in place of each of those two.
+ESCAPED = {ESCAPE: 0xDD, END: 0xDC}
+
+SEQUENCE_BITS = OPERAND_BITS = 24
+HEADER = data.StructLayout({"kind": 8, "sequence": SEQUENCE_BITS})
+STEP = data.StructLayout({"action": 8, "operand": OPERAND_BITS})
+
+
+class Kind(IntEnum):
+    """They differ so that neither side takes its own echo for the other's packet."""
+
+    REQUEST = 0x51
+    REPLY = 0x52
+
+
+class Action(IntEnum):
+    """A request's body is a list of steps. An unknown action ends it."""
+
+    READ = 1  # adds the register at the operand to the reply
+    WRITE = 2  # the next word goes to the register at the operand
+    STORE = 3  # the rest of the body goes to the image memory, from the word at the operand
+    ASK = 4  # adds the ``Fact`` that the operand names to the reply
+
+
+class Fact(IntEnum):
+    VERSION = 0
+    MEMORY_WORDS = 1

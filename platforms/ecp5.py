@@ -1,0 +1,92 @@
+"""Lattice's ECP5: its PLL, and the open toolchain as pip installs it."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from amaranth import ClockSignal, Instance, Module, Signal
+from amaranth.build import Platform
+from amaranth.lib import io
+from amaranth.lib.cdc import ResetSynchronizer
+
+from simkrt_model.errors import FitError, InputError
+
+from .board import Bitstream
+from .yowasp import NEXTPNR, YOSYS, run_tool, tool_version
+
+PHASE_DETECTOR_HZ = 10e6, 400e6
+OSCILLATOR_HZ = 600e6  # the middle of its range, 400 to 800 MHz
+OUTPUT_HZ = 10e6, 400e6
+RESOURCES = {
+    "logic": "TRELLIS_COMB",
+    "registers": "TRELLIS_FF",
+    "multipliers": "MULT18X18D",
+    "memory_blocks": "DP16KD",
+}
+
+
+def ecp5_pll(platform: Platform, clock_hz: int) -> Module:
+    """Drives the ``sync`` domain from the board's clock, and holds it in reset until locked."""
+    m = Module()
+    given = platform.default_clk_frequency
+    divide, multiply = _ratio(given, clock_hz)
+    output = round(OSCILLATOR_HZ / clock_hz)
+    m.submodules.pin = pin = io.Buffer("i", platform.request(platform.default_clk, dir="-"))
+    locked = Signal()
+    unused = ("RST", "STDBY", "PHASESEL0", "PHASESEL1", "PLLWAKESYNC", "ENCLKOP")
+    # The loop's settings are those that ecppll writes.
+    m.submodules.pll = Instance(
+        "EHXPLLL",
+        *(("i", name, 0) for name in unused),
+        *(("i", name, 1) for name in ("PHASEDIR", "PHASESTEP", "PHASELOADREG")),
+        a_FREQUENCY_PIN_CLKI=f"{given / 1e6:g}",
+        a_FREQUENCY_PIN_CLKOP=f"{clock_hz / 1e6:g}",
+        a_ICP_CURRENT="12",
+        a_LPF_RESISTOR="8",
+        a_MFG_ENABLE_FILTEROPAMP="1",
+        a_MFG_GMCREF_SEL="2",
+        p_CLKI_DIV=divide,
+        p_CLKFB_DIV=multiply,
+        p_CLKOP_DIV=output,
+        p_CLKOP_CPHASE=(output - 1) // 2,
+        p_CLKOP_ENABLE="ENABLED",
+        p_FEEDBK_PATH="CLKOP",
+        i_CLKI=pin.i,
+        i_CLKFB=ClockSignal(),
+        o_CLKOP=ClockSignal(),
+        o_LOCK=locked,
+    )
+    m.submodules.reset = ResetSynchronizer(~locked)
+    return m
+
+
+def _ratio(given: float, wanted: int) -> tuple[int, int]:
+    """(input divider, feedback divider)"""
+    if OUTPUT_HZ[0] <= wanted <= OUTPUT_HZ[1]:
+        for divide in range(1, int(given // PHASE_DETECTOR_HZ[0]) + 1):
+            if wanted * divide % given == 0 and given / divide <= PHASE_DETECTOR_HZ[1]:
+                return divide, int(wanted * divide // given)
+    raise InputError(f"an ECP5's PLL cannot make {wanted / 1e6:g} MHz from {given / 1e6:g} MHz")
+
+
+def build(commands: Sequence[list[str]], folder: Path, top: str, clock_hz: int) -> Bitstream:
+    """Run Amaranth's three ``commands``. There is no bitstream unless the clock is met."""
+    (_, *synthesise), (_, *route), (_, *pack) = commands
+    bitstream, report = folder / f"{top}.bit", f"{top}.report.json"
+    tool_version(NEXTPNR)  # fails at once if it is missing
+    for suffix in (".bit", ".svf"):
+        bitstream.with_suffix(suffix).unlink(missing_ok=True)
+    run_tool(YOSYS, synthesise, folder)
+    timing = ["--freq", f"{clock_hz / 1e6:g}", "--timing-allow-fail", "--report", report]
+    run_tool(NEXTPNR, [*route, *timing], folder)
+    figures = json.loads((folder / report).read_text("utf-8"))
+    fmax = min(clock["achieved"] for clock in figures["fmax"].values())
+    if fmax < clock_hz / 1e6:
+        raise FitError(
+            f"the design misses its clock: {fmax:.2f} MHz, of {clock_hz / 1e6:g}; "
+            f"{folder / top}.tim shows the slowest path. Try a smaller model, a slower clock, "
+            "or another placement: AMARANTH_nextpnr_opts='--seed 2'"
+        )
+    run_tool(NEXTPNR, pack, folder, "yowasp-ecppack")
+    used = {name: figures["utilization"][cell]["used"] for name, cell in RESOURCES.items()}
+    return Bitstream(bitstream, fmax, used)

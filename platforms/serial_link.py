@@ -1,0 +1,140 @@
+"""The host's side of the serial protocol: packets, and retries."""
+
+import secrets
+import struct
+import time
+import zlib
+from collections.abc import Sequence
+from typing import Protocol
+
+from simkrt_hw.gateware.protocol import (
+    END,
+    ESCAPE,
+    ESCAPED,
+    HEADER,
+    PACKET_WORDS,
+    SEQUENCE_BITS,
+    STEP,
+    Action,
+    Kind,
+)
+from simkrt_hw.gateware.registers import WORD_BYTES
+from simkrt_model.errors import InputError
+
+# A packet is sent this often before the board is given up on. Fewer for one that never answered.
+ATTEMPTS, FIRST_ATTEMPTS = 20, 8
+# Seconds to wait for a reply, beyond the time that the bytes take. USB adapters hold bytes back.
+PATIENCE = 0.25
+# Words stored by one packet, which also has a header, a step and a CRC.
+MOST_STORED, LEAST_STORED = PACKET_WORDS - 3, 8
+
+
+class Port(Protocol):
+    """Bytes to and from a board. ``name`` is for messages."""
+
+    name: str
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self) -> bytes:
+        """What has come, after a short wait if nothing has."""
+
+    def seconds(self, count: int) -> float:
+        """The time that this many bytes take on the line."""
+
+
+def frame(words: Sequence[int]) -> bytes:
+    packet = struct.pack(f"<{len(words)}I", *words)
+    packet += zlib.crc32(packet).to_bytes(WORD_BYTES, "little")
+    for special, code in ESCAPED.items():
+        packet = packet.replace(bytes([special]), bytes([ESCAPE, code]))
+    # The first END closes whatever noise came before.
+    return bytes([END, *packet, END])
+
+
+def unframe(packet: bytes) -> list[int]:
+    """The words that lay between two ENDs; none if they are damaged."""
+    for special, code in reversed(ESCAPED.items()):
+        packet = packet.replace(bytes([ESCAPE, code]), bytes([special]))
+    body, crc = packet[:-WORD_BYTES], packet[-WORD_BYTES:]
+    if len(body) % WORD_BYTES or zlib.crc32(body) != int.from_bytes(crc, "little"):
+        return []
+    return _words(body)
+
+
+def header(kind: Kind, sequence: int) -> int:
+    return HEADER.const({"kind": kind, "sequence": sequence}).as_bits()
+
+
+def step(action: Action, operand: int) -> int:
+    return STEP.const({"action": action, "operand": operand}).as_bits()
+
+
+def _words(data: bytes) -> list[int]:
+    return [word for (word,) in struct.iter_unpack("<I", data)]
+
+
+class Link:
+    """Has each request carried out once, however often it must be sent."""
+
+    def __init__(self, port: Port) -> None:
+        self.port, self.retries, self.bytes_sent = port, 0, 0
+        self._sequence, self._stored = secrets.randbits(SEQUENCE_BITS), MOST_STORED
+        self._unread = b""
+        # The board may take any first number for a retry, so that request asks for nothing.
+        if self._exchange([], FIRST_ATTEMPTS) is None:
+            raise InputError(
+                f"{port.name}: no SimKRT design answers; check the port and the baud rate, "
+                "and that the board is programmed"
+            )
+
+    def request(self, body: Sequence[int]) -> list[int]:
+        """The body of the reply."""
+        reply = self._exchange(body, ATTEMPTS)
+        if reply is None:
+            raise self._lost()
+        return reply
+
+    def store(self, address: int, data: bytes) -> None:
+        """Write whole words from word ``address``, in packets that shrink while they are lost."""
+        words, done, failures = _words(data), 0, 0
+        while done < len(words):
+            some = words[done : done + self._stored]
+            # Storing twice does no harm, so a retry may be a new, shorter request.
+            if self._exchange([step(Action.STORE, address + done), *some], 1) is None:
+                self._stored, failures = max(len(some) // 2, LEAST_STORED), failures + 1
+                if failures == ATTEMPTS:
+                    raise self._lost()
+            else:
+                self._stored = min(self._stored + LEAST_STORED, MOST_STORED)
+                done, failures = done + len(some), 0
+
+    def _exchange(self, body: Sequence[int], attempts: int) -> list[int] | None:
+        self._sequence = (self._sequence + 1) % 2**SEQUENCE_BITS
+        request = frame([header(Kind.REQUEST, self._sequence), *body])
+        for _ in range(attempts):
+            self.port.write(request)
+            self.bytes_sent += len(request)
+            # A reply has no more words than its request, but each byte of it may be escaped.
+            reply = self._receive(PATIENCE + self.port.seconds(3 * len(request)))
+            if reply is not None:
+                return reply
+            self.retries += 1
+        return None
+
+    def _receive(self, seconds: float) -> list[int] | None:
+        """Passes over damaged packets, echoes, and late replies to earlier requests."""
+        deadline, wanted = time.monotonic() + seconds, header(Kind.REPLY, self._sequence)
+        while True:
+            *packets, rest = (self._unread + self.port.read()).split(bytes([END]))
+            self._unread = rest[-2 * WORD_BYTES * PACKET_WORDS :]
+            for words in map(unframe, packets):
+                if words[:1] == [wanted]:
+                    return words[1:]
+            if time.monotonic() > deadline:
+                return None
+
+    def _lost(self) -> InputError:
+        return InputError(
+            f"{self.port.name}: the board stopped answering ({ATTEMPTS} tries); check its cable"
+        )

@@ -1,0 +1,65 @@
+// The far end of a board's serial line, bit by bit.
+//
+// Each job is a count and that many bytes to send. The board then runs until it falls silent, and
+// what it sent is printed as one line of hexadecimal.
+#include <cstdint>
+
+#include "Vcore.h"
+#include "job.h"
+
+constexpr int FRAME_BITS = 10;
+// The longest pause within a reply.
+constexpr int GAP_CYCLES = 3 * FRAME_BITS * DIVISOR;
+
+class Line {
+public:
+    Line() {
+        board.rx = board.rst = 1;
+        for (int cycle = 0; cycle < 4; cycle++) tick();
+        board.rst = 0;
+    }
+
+    void send(uint8_t byte) {
+        const unsigned bits = 1u << (FRAME_BITS - 1) | byte << 1;
+        for (int cycle = 0; cycle < FRAME_BITS * DIVISOR; cycle++) {
+            board.rx = bits >> cycle / DIVISOR & 1;
+            tick();
+        }
+    }
+
+    void await_silence() {
+        for (int left = ANSWER_CYCLES; left > 0; left = age < 0 ? left - 1 : GAP_CYCLES) tick();
+    }
+
+private:
+    void tick() {
+        board.clk = 0;
+        board.eval();
+        board.clk = 1;
+        board.eval();
+        listen();
+    }
+
+    void listen() {
+        if (age < 0 && (board.tx || board.rst)) return;
+        if (++age % DIVISOR != DIVISOR / 2) return;
+        heard = heard >> 1 | board.tx << (FRAME_BITS - 1);
+        if (age / DIVISOR < FRAME_BITS - 1) return;
+        if (board.tx) printf("%02x", heard >> 1 & 0xFF);
+        age = -1;
+    }
+
+    Vcore board;
+    int age = -1;  // cycles since the start bit began, or -1 between bytes
+    unsigned heard = 0;
+};
+
+int main() {
+    static Line line;
+    for (;;) {
+        for (const uint8_t byte : read_array<uint8_t>(read_array<uint32_t>(1)[0])) line.send(byte);
+        line.await_silence();
+        puts("");
+        fflush(stdout);
+    }
+}

@@ -1,0 +1,71 @@
+"""A serial board in Verilator: the bridge, the image memory and the co-processor."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, cast
+
+from amaranth import ClockDomain, Module
+
+from simkrt_hw.gateware.protocol import PACKET_WORDS
+from simkrt_hw.gateware.serial_system import SerialSystem
+from simkrt_hw.gateware.uart import MIN_DIVISOR
+from simkrt_hw.gateware.verilog import to_verilog
+from simkrt_model.errors import ToolError
+
+from . import verilator
+
+BENCH_FILES = ("serial.cpp", "serial_harness.v", "job.h")
+TOP = "simkrt_serial"
+DIVISOR = MIN_DIVISOR
+# More than the bridge takes to carry out the longest request.
+ANSWER_CYCLES = 8 * PACKET_WORDS
+_ZERO_WORD = re.compile(r"^ *\w+\[\d+\] = 32'd0;\n", re.MULTILINE)
+
+
+def build(verilog: str, core: str, memory_words: int) -> Path:
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.system = system = SerialSystem(core, divisor=DIVISOR, memory_words=memory_words)
+    # A line to clear each word of the image memory would take most of the compiler's time.
+    board = _ZERO_WORD.sub("", to_verilog(m, TOP, [sync.clk, sync.rst, system.rx, system.tx]))
+    sources = verilator.bench_sources(BENCH_FILES) | {"core.v": verilog, "board.v": board}
+    flags = ["-CFLAGS", f"-DDIVISOR={DIVISOR}", "-CFLAGS", f"-DANSWER_CYCLES={ANSWER_CYCLES}"]
+    return verilator.build(sources, [*flags, "-MAKEFLAGS", "OPT_FAST=-O1"])
+
+
+class SimulatedPort:
+    """The board's clock runs only during a write, which lasts until the board has answered."""
+
+    name = "the simulated board"
+
+    def __init__(self, jobs: IO[bytes], answers: IO[bytes]) -> None:
+        self._jobs, self._answers, self._unread = jobs, answers, b""
+
+    def write(self, data: bytes) -> None:
+        with suppress(OSError):  # a bench that has died gives no answer, which is reported next
+            self._jobs.write(len(data).to_bytes(4, sys.byteorder) + data)
+            self._jobs.flush()
+        if not (line := self._answers.readline()).endswith(b"\n"):
+            raise ToolError("the Verilator bench of the board ended early")
+        self._unread += bytes.fromhex(line.decode())
+
+    def read(self) -> bytes:
+        data, self._unread = self._unread, b""
+        return data
+
+    def seconds(self, count: int) -> float:
+        return 0.0
+
+
+@contextmanager
+def power_on(program: Path) -> Iterator[SimulatedPort]:
+    bench = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    try:
+        yield SimulatedPort(cast(IO[bytes], bench.stdin), cast(IO[bytes], bench.stdout))
+    finally:
+        bench.kill()
+        bench.communicate()

@@ -1,0 +1,55 @@
+"""Classifying on a serial board, with the answers that software gives."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simkrt_model.dataset import Dataset
+from simkrt_model.errors import check_range
+from simkrt_model.knn import Votes, vote
+from simkrt_model.model import IntegerModel
+
+from .gateware.registers import MATCHES
+from .platforms.serial_driver import Coprocessor, Ranking
+from .platforms.serial_link import Port
+from .system import fingerprint
+
+UNRANKED = np.iinfo(np.int64).min
+
+
+def check_neighbors(neighbors: int) -> None:
+    check_range("on a board, neighbors", neighbors, 1, MATCHES)
+
+
+def connect(model: IntegerModel, port: Port) -> Coprocessor:
+    return Coprocessor(port, fingerprint(model), model.preprocessing.shape)
+
+
+def classify(
+    model: IntegerModel,
+    port: Port,
+    queries: np.ndarray,
+    gallery: Dataset,
+    neighbors: int,
+    threshold: float | None = None,
+) -> Votes:
+    """As ``evaluation.classify``, but the board at ``port`` computes the scores."""
+    check_neighbors(neighbors)
+    rankings = connect(model, port).rank(queries, gallery.images)
+    least = None if threshold is None else model.least_score(threshold)
+    return vote_on(rankings, gallery.labels, neighbors, least)
+
+
+def vote_on(
+    rankings: Sequence[Ranking], labels: np.ndarray, neighbors: int, least: int | None
+) -> Votes:
+    """A winner whose score is below ``least`` gives way to NOBODY."""
+    each = []
+    for ranking in rankings:
+        # The vote depends on the size of a class, so it is shown the whole gallery.
+        scores = np.full(len(labels), UNRANKED)
+        for index, score in ranking.matches:
+            scores[index] = score
+        each.append(vote(scores[None], labels[None], neighbors))
+    votes = Votes(np.hstack([one.labels for one in each]), np.hstack([one.scores for one in each]))
+    return votes if least is None else votes.unknown_where(votes.scores < least)

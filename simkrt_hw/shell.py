@@ -1,0 +1,40 @@
+"""What surrounds a network on a board, and the resources that it takes."""
+
+from .area import hard_cost
+from .gateware.arithmetic import bank_depths
+from .gateware.avalon import CREDIT, WORD
+from .gateware.feeder import QUERY_BANK_WORDS
+from .gateware.registers import INDEX_BITS, MATCHES, image_words
+from .parts import Memory, Part
+from .platforms.board import Board
+from .platforms.devices import Family
+from .resources import Resources
+
+# The registers, reader, feeder and ranker without their memories, as synthesised for colour.
+PERIPHERAL: dict[Family, Resources] = {
+    "stratix2": Resources(logic=900, registers=1000),
+    "ecp5": Resources(logic=1300, registers=1000),
+}
+QUERY_BANK = Resources(logic=WORD // 2, registers=WORD)
+SCORE_BITS = 32
+
+
+def surroundings(shape: tuple[int, int, int], board: Board) -> dict[str, Resources]:
+    """What the ``peripheral``'s shell and the ``board``'s own parts add to a network."""
+    family, own = board.device.family, board.overhead()
+    own_logic = Resources(own.logic, own.registers, own.multipliers)
+    return {
+        "peripheral": peripheral_shell(shape, family),
+        "board": own_logic + _memories(list(own.memories), family),
+    }
+
+
+def peripheral_shell(shape: tuple[int, int, int], family: Family) -> Resources:
+    query = [(depth, WORD) for depth in bank_depths(image_words(shape), QUERY_BANK_WORDS)]
+    memories = [*query, (CREDIT, WORD), (MATCHES, SCORE_BITS + INDEX_BITS)]
+    return PERIPHERAL[family] + QUERY_BANK * len(query) + _memories(memories, family)
+
+
+def _memories(shapes: list[tuple[int, int]], family: Family) -> Resources:
+    memories = tuple(Memory(depth, width, written=True) for depth, width in shapes)
+    return hard_cost([Part("memories", 0, 0, (), memories)], family)
