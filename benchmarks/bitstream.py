@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from simkrt_hw import fit, system
 from simkrt_hw.platforms.ulx3s import ULX3S_85F
 from simkrt_model.errors import FitError
-from simkrt_model.learning.settings import Settings
 from simkrt_model.tree import walk
 
 from . import data
+from .headline import ONE_TREE
 from .scoring import trained
 from .tables import Table
 
@@ -20,7 +20,7 @@ NODES = 17
 
 def run(root: Path) -> Iterator[Table]:
     board = ULX3S_85F
-    model = trained(data.folder(root, data.SIGNS_TRAIN), Settings(trees=1, max_splits=NODES // 2))
+    model = trained(data.folder(root, data.SIGNS_TRAIN), ONE_TREE)
     nodes = sum(1 for tree in model.trees for _ in walk(tree))
     table = Table(
         f"A tree of {nodes} nodes for the signs, on the ULX3S with the {board.device.name}",

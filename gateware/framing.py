@@ -1,12 +1,12 @@
 """Between a UART's bytes and whole, checked packets."""
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from .arithmetic import register
+from .arithmetic import delay, register, wire
 from .avalon import WORD
 from .protocol import CRC, END, ESCAPE, ESCAPED, PACKET_WORDS
 from .streams import channel
@@ -14,15 +14,21 @@ from .uart import BYTES_HEARD
 
 # ``end`` marks the CRC, which follows the packet's last word.
 PACKET_WORD = data.StructLayout({"word": WORD, "end": 1})
+# Two registers follow a buffer: one can be placed beside it, and one beside its users.
+FETCH_CYCLES = 3
 
 
 def _buffer(m: Module, write: Value, word: Value, length: Value, index: Value) -> Value:
-    """Writes ``word`` at ``length``. Returns the word at ``index``, two cycles later."""
+    """Writes ``word`` at ``length``. Returns the word at ``index``, ``FETCH_CYCLES`` later.
+
+    One address serves both ports, or synthesis puts a bypass after the block RAM's slow output.
+    """
     m.submodules.buffer = buffer = Memory(shape=WORD, depth=PACKET_WORDS, init=[])
     writer, reader = buffer.write_port(), buffer.read_port()
-    m.d.comb += [writer.en.eq(write), writer.addr.eq(length), writer.data.eq(word)]
-    m.d.comb += [reader.en.eq(~write), reader.addr.eq(index)]
-    return register(m, reader.data, "fetched")
+    address = wire(m, Mux(write, length, index), "address")
+    m.d.comb += [writer.en.eq(write), writer.addr.eq(address), writer.data.eq(word)]
+    m.d.comb += [reader.en.eq(~write), reader.addr.eq(address)]
+    return delay(m, reader.data, FETCH_CYCLES - 1, "fetched", reset=False)
 
 
 class Unframer(wiring.Component):
@@ -58,7 +64,7 @@ class Unframer(wiring.Component):
         with m.If(ended):
             m.d.sync += [phase.eq(0), length.eq(0), spoilt.eq(0)]
 
-        wait = Signal(2)
+        wait = Signal(FETCH_CYCLES)
         m.d.sync += [wait.eq(wait << 1), self.o.p.end.eq(index == last)]
         with m.If(ended & intact & ~spoilt & (phase == 0) & length[1:].any()):
             m.d.sync += [holding.eq(1), index.eq(0), last.eq(length - 1), wait.eq(1)]

@@ -12,7 +12,7 @@ from amaranth.lib.crc.catalog import CRC32_ETHERNET
 VERSION = 1
 DEFAULT_BAUD = 3_000_000
 # The longest packet, with its header and CRC.
-PACKET_WORDS = 512
+PACKET_WORDS = 1024
 # The same as ``zlib.crc32``.
 CRC = CRC32_ETHERNET
 

@@ -17,6 +17,8 @@ from .yowasp import NEXTPNR, YOSYS, run_tool, tool_version
 PHASE_DETECTOR_HZ = 10e6, 400e6
 OSCILLATOR_HZ = 600e6  # the middle of its range, 400 to 800 MHz
 OUTPUT_HZ = 10e6, 400e6
+# By default the placer cares so little for timing that it strands block RAMs far from their logic.
+PLACEMENT = ("--placer-heap-timingweight", "30")
 RESOURCES = {
     "logic": "TRELLIS_COMB",
     "registers": "TRELLIS_FF",
@@ -78,7 +80,7 @@ def build(commands: Sequence[list[str]], folder: Path, top: str, clock_hz: int) 
         bitstream.with_suffix(suffix).unlink(missing_ok=True)
     run_tool(YOSYS, synthesise, folder)
     timing = ["--freq", f"{clock_hz / 1e6:g}", "--timing-allow-fail", "--report", report]
-    run_tool(NEXTPNR, [*route, *timing], folder)
+    run_tool(NEXTPNR, [*route, *PLACEMENT, *timing], folder)
     figures = json.loads((folder / report).read_text("utf-8"))
     fmax = min(clock["achieved"] for clock in figures["fmax"].values())
     if fmax < clock_hz / 1e6:

@@ -50,7 +50,7 @@ def open_port(name: str, baud: int) -> Iterator[SerialPort]:
         raise InputError(f"{name}: cannot open as a serial port: {_cause(error)}") from error
     with line:
         # Long enough for the longest packet at the slowest rate.
-        line.write_timeout = WRITE_SECONDS * max(1, 32 * MIN_BAUD // baud)
+        line.write_timeout = WRITE_SECONDS * max(1, 40 * MIN_BAUD // baud)
         yield SerialPort(name, line)
 
 

@@ -51,7 +51,7 @@ def test_a_users_board_is_estimated(model_file, digits):
     found = figures("estimate", model_file, "--platform", EXAMPLE)
     assert (found["platform"], found["clock_mhz"], found["fits"]) == ("my-board", 75, True)
     assert found["capacities"]["memory_blocks"] == 108
-    assert found["stages"]["board"]["memory_blocks"] == 2 + 16
+    assert found["stages"]["board"]["memory_blocks"] == 4 + 16
     assert figures("compare", model_file, digits[1], "--platform", EXAMPLE)["accuracy_fixed"] > 0.5
 
 
