@@ -12,8 +12,8 @@ from .resources import Resources
 
 # The registers, reader, feeder and ranker without their memories, as synthesised for colour.
 PERIPHERAL: dict[Family, Resources] = {
-    "stratix2": Resources(logic=900, registers=1000),
-    "ecp5": Resources(logic=1300, registers=1000),
+    "stratix2": Resources(logic=1130, registers=960),
+    "ecp5": Resources(logic=1170, registers=1050),
 }
 QUERY_BANK = Resources(logic=WORD // 2, registers=WORD)
 SCORE_BITS = 32

@@ -10,7 +10,7 @@ from amaranth.vendor import AlteraPlatform
 from simkrt_hw.gateware.peripheral import SIGNATURE
 from simkrt_model.errors import InputError, check_choice, check_range
 
-from ..board import Bitstream, Board, Design
+from ..board import Bitstream, Board, Design, Overhead
 from ..devices import Device
 from ..driver import register_manual
 from ..sdram import Sdram
@@ -34,6 +34,9 @@ FAMILIES = {
 MAX_PLL_COUNT = 512
 # Allowed for the board's tracks, both as the flight there and back and as skew between them.
 TRACK_NS = 0.5
+# An allowance, not a measurement, for a Nios II/f with its multiplier, the SDRAM controller, the
+# JTAG UART and the interconnect. Two memories are the caches; the third stands for all the rest.
+ALLOWANCE = Overhead(logic=4000, registers=3500, multipliers=4, memories=((1024, 32),) * 3)
 
 
 class NiosBoard(Board):
@@ -69,6 +72,9 @@ class NiosBoard(Board):
             self._ratio = _pll_ratio(self._pinout.clock_hz, self.clock_hz)
         except InputError as error:
             raise InputError(f"board {name}: {error}") from error
+
+    def overhead(self) -> Overhead:
+        return ALLOWANCE
 
     def project(self, design: Design) -> dict[str, str]:
         component = f"ip/{design.top}/{design.top}"
