@@ -61,7 +61,7 @@ def command(model_file, digits, tmp_path_factory):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(serial_link, "PATIENCE", 0.05)
+    monkeypatch.setattr(serial_link, "PATIENCE", 0.1)
 
 
 class Noise:
