@@ -8,7 +8,22 @@ import click
 
 from simkrt_model.errors import SimKRTError
 
-from . import baselines, bitstream, data, fitting, headline, lfw, paper, speed, study, unseen
+from . import (
+    area,
+    baselines,
+    bitstream,
+    data,
+    fitting,
+    headline,
+    lfw,
+    network,
+    paper,
+    speed,
+    study,
+    system,
+    timing,
+    unseen,
+)
 
 # A section is a module with NEEDS, the data that it reads, and run(root), which yields tables.
 SECTIONS = {
@@ -20,6 +35,10 @@ SECTIONS = {
     "lfw": lfw,
     "fitting": fitting,
     "speed": speed,
+    "network": network,
+    "timing": timing,
+    "system": system,
+    "area": area,
     "bitstream": bitstream,
 }
 
