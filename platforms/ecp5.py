@@ -1,6 +1,7 @@
 """Lattice's ECP5: its PLL, and the open toolchain as pip installs it."""
 
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,11 +15,15 @@ from simkrt_model.errors import FitError, InputError
 from .board import Bitstream
 from .yowasp import NEXTPNR, YOSYS, run_tool, tool_version
 
+log = logging.getLogger(__name__)
+
 PHASE_DETECTOR_HZ = 10e6, 400e6
 OSCILLATOR_HZ = 600e6  # the middle of its range, 400 to 800 MHz
 OUTPUT_HZ = 10e6, 400e6
 # By default the placer cares so little for timing that it strands block RAMs far from their logic.
 PLACEMENT = ("--placer-heap-timingweight", "30")
+# Placements differ by several percent, so after a near miss the next seed is tried.
+SEEDS, NEAR_MISS = (1, 2, 3, 4), 0.9
 RESOURCES = {
     "logic": "TRELLIS_COMB",
     "registers": "TRELLIS_FF",
@@ -74,21 +79,33 @@ def _ratio(given: float, wanted: int) -> tuple[int, int]:
 def build(commands: Sequence[list[str]], folder: Path, top: str, clock_hz: int) -> Bitstream:
     """Run Amaranth's three ``commands``. There is no bitstream unless the clock is met."""
     (_, *synthesise), (_, *route), (_, *pack) = commands
-    bitstream, report = folder / f"{top}.bit", f"{top}.report.json"
+    bitstream, wanted = folder / f"{top}.bit", clock_hz / 1e6
     tool_version(NEXTPNR)  # fails at once if it is missing
     for suffix in (".bit", ".svf"):
         bitstream.with_suffix(suffix).unlink(missing_ok=True)
     run_tool(YOSYS, synthesise, folder)
-    timing = ["--freq", f"{clock_hz / 1e6:g}", "--timing-allow-fail", "--report", report]
-    run_tool(NEXTPNR, [*route, *PLACEMENT, *timing], folder)
+    seeded = any(argument.startswith("--seed") for argument in route)
+    for seed in [[]] if seeded else [["--seed", str(n)] for n in SEEDS]:
+        fmax, used = _route([*route, *seed], folder, top, wanted)
+        if fmax >= wanted:
+            run_tool(NEXTPNR, pack, folder, "yowasp-ecppack")
+            return Bitstream(bitstream, fmax, used)
+        if fmax < NEAR_MISS * wanted:
+            break
+        log.info("That placement reached only %.2f MHz", fmax)
+    raise FitError(
+        f"the design misses its clock: {fmax:.2f} MHz, of {wanted:g}; {folder / top}.tim shows "
+        "the slowest path. Try a smaller model, or a board file with a slower clock"
+    )
+
+
+def _route(
+    arguments: list[str], folder: Path, top: str, mhz: float
+) -> tuple[float, dict[str, int]]:
+    """(the highest clock rate, the resources used)"""
+    report = f"{top}.report.json"
+    timing = ["--freq", f"{mhz:g}", "--timing-allow-fail", "--report", report]
+    run_tool(NEXTPNR, [*arguments, *PLACEMENT, *timing], folder)
     figures = json.loads((folder / report).read_text("utf-8"))
-    fmax = min(clock["achieved"] for clock in figures["fmax"].values())
-    if fmax < clock_hz / 1e6:
-        raise FitError(
-            f"the design misses its clock: {fmax:.2f} MHz, of {clock_hz / 1e6:g}; "
-            f"{folder / top}.tim shows the slowest path. Try a smaller model, a slower clock, "
-            "or another placement: AMARANTH_nextpnr_opts='--seed 2'"
-        )
-    run_tool(NEXTPNR, pack, folder, "yowasp-ecppack")
     used = {name: figures["utilization"][cell]["used"] for name, cell in RESOURCES.items()}
-    return Bitstream(bitstream, fmax, used)
+    return min(clock["achieved"] for clock in figures["fmax"].values()), used

@@ -113,29 +113,35 @@ def test_a_part_with_no_memory_is_too_small(family):
     assert found.advice == (fit.NO_ROOM,)
 
 
-def route_at(monkeypatch, mhz):
+def route_at(monkeypatch, *rates):
+    """Each placement reaches the next of these rates. Returns those not yet used."""
+    left = list(rates)
+
     def run_tool(package, arguments, folder, program=None):
         if "--report" in arguments:
             cells = {cell: {"used": n} for n, cell in enumerate(ecp5.RESOURCES.values())}
-            report = {"fmax": {"clk": {"achieved": mhz}}, "utilization": cells}
+            report = {"fmax": {"clk": {"achieved": left.pop(0)}}, "utilization": cells}
             (folder / arguments[arguments.index("--report") + 1]).write_text(json.dumps(report))
         if "--bit" in arguments:
             (folder / arguments[arguments.index("--bit") + 1]).write_bytes(b"bits")
 
     monkeypatch.setattr(ecp5, "run_tool", run_tool)
     monkeypatch.setattr(ecp5, "tool_version", str)
+    return left
 
 
 def test_only_a_build_that_meets_the_clock_leaves_a_bitstream(stump, tmp_path, monkeypatch):
     command = "build", stump, "-o", tmp_path, "--platform", "ulx3s-25f"
-    route_at(monkeypatch, 100.5)
+    route_at(monkeypatch, 98, 100.5)
     found, bitstream = figures(*command), tmp_path / "simkrt_top.bit"
     assert (found["bitstream"], found["fmax_mhz"]) == (str(bitstream), 100.5)
     assert bitstream.is_file() and found["resources"]["memory_blocks"] == 3
     assert (tmp_path / "simkrt_top.lpf").read_text().count("LOCATE") == 3
-    route_at(monkeypatch, 99.5)
+    route_at(monkeypatch, *[99.5] * len(ecp5.SEEDS))
     assert "misses its clock: 99.50 MHz, of 100" in refusal(*command, status=4)
     assert not bitstream.exists()
+    left = route_at(monkeypatch, 70, 101)
+    assert "70.00 MHz" in refusal(*command, status=4) and left == [101]
 
 
 def test_a_missing_extra_is_named(stump, tmp_path, monkeypatch):
