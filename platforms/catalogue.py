@@ -2,10 +2,13 @@
 
 import runpy
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+
+from amaranth.hdl import UnusedElaboratable
 
 from simkrt_model.errors import InputError, SimKRTError
 
@@ -52,6 +55,8 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        # Amaranth would add a warning for each part of the abandoned design.
+        warnings.simplefilter("ignore", UnusedElaboratable)
         if name in BOARDS or isinstance(error, SimKRTError | OSError | MemoryError):
             raise
         raise _blame(str(Path(name)), error) from error

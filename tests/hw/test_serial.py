@@ -232,7 +232,9 @@ class TestClassify:
 
     def test_another_model_is_refused(self, board, command, model_file, tmp_path):
         model = load_model(model_file)
-        save_model(replace(model, trees=(*model.trees, Leaf(0.25))), other := tmp_path / "other.json")
+        save_model(
+            replace(model, trees=(*model.trees, Leaf(0.25))), other := tmp_path / "other.json"
+        )
         with terminal(through(board)) as port:
             line = refusal("classify", other, *command[2:], "--port", port)
         assert f"{port}: the board holds another model" in line
