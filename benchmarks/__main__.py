@@ -11,6 +11,7 @@ from simkrt_model.errors import SimKRTError
 from . import (
     area,
     baselines,
+    bitstream,
     data,
     fitting,
     headline,
@@ -38,6 +39,7 @@ SECTIONS = {
     "timing": timing,
     "system": system,
     "area": area,
+    "bitstream": bitstream,
 }
 
 
