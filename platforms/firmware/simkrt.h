@@ -106,6 +106,7 @@ uint32_t simkrt_remove(simkrt_gallery *gallery, uint32_t label);
 
 /* A saved gallery holds pixels, so it suits any model of the same image size. A restore that
  * fails leaves the gallery as it was. */
+#define SIMKRT_SAVED_BYTES(count) (sizeof(uint32_t) * (7 + (count) * (1 + SIMKRT_IMAGE_WORDS)))
 size_t simkrt_saved_size(const simkrt_gallery *gallery);
 simkrt_status simkrt_save(const simkrt_gallery *gallery, void *buffer, size_t size);
 simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t size);

@@ -12,7 +12,8 @@ enum { MAGIC, VERSION, WIDTH, HEIGHT, CHANNELS, COUNT, HEADER_WORDS };
 
 #define WORD sizeof(uint32_t)
 #define RECORD_BYTES ((1 + SIMKRT_IMAGE_WORDS) * WORD)
-#define FRAME_BYTES ((HEADER_WORDS + 1) * WORD)
+#define FRAME_BYTES SIMKRT_SAVED_BYTES(0)
+typedef char frame_is_header_and_crc[FRAME_BYTES == (HEADER_WORDS + 1) * WORD ? 1 : -1];
 
 static uint32_t *image_at(const simkrt_gallery *gallery, uint32_t index)
 {
@@ -91,7 +92,7 @@ static uint32_t checksum(const uint8_t *bytes, size_t size)
 
 size_t simkrt_saved_size(const simkrt_gallery *gallery)
 {
-    return FRAME_BYTES + gallery->count * RECORD_BYTES;
+    return SIMKRT_SAVED_BYTES((size_t)gallery->count);
 }
 
 simkrt_status simkrt_save(const simkrt_gallery *gallery, void *buffer, size_t size)
@@ -109,6 +110,22 @@ simkrt_status simkrt_save(const simkrt_gallery *gallery, void *buffer, size_t si
     return SIMKRT_OK;
 }
 
+/* By the header's own image size, so that a damaged size is not taken for another model's. */
+static int is_whole(const uint32_t *header, const uint8_t *start, size_t size)
+{
+    if (header[MAGIC] != SAVED_MAGIC || header[VERSION] != SAVED_VERSION)
+        return 0;
+    /* No image is this large, and the products below cannot overflow. */
+    if ((header[WIDTH] | header[HEIGHT]) >> 12 || header[CHANNELS] >> 4)
+        return 0;
+    const size_t words = (header[WIDTH] * header[HEIGHT] * header[CHANNELS] + WORD - 1) / WORD;
+    const uint64_t records = (uint64_t)header[COUNT] * ((1 + words) * WORD);
+    if (records > size - FRAME_BYTES)
+        return 0;
+    const size_t covered = HEADER_WORDS * WORD + (size_t)records;
+    return load_word(start + covered) == checksum(start, covered);
+}
+
 simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t size)
 {
     const uint8_t *const start = (const uint8_t *)buffer;
@@ -117,16 +134,12 @@ simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t
         return SIMKRT_DAMAGED;
     for (size_t n = 0; n < HEADER_WORDS; n++)
         header[n] = load_word(start + n * WORD);
-    if (header[MAGIC] != SAVED_MAGIC || header[VERSION] != SAVED_VERSION)
+    if (!is_whole(header, start, size))
         return SIMKRT_DAMAGED;
     if (header[WIDTH] != SIMKRT_WIDTH || header[HEIGHT] != SIMKRT_HEIGHT ||
         header[CHANNELS] != SIMKRT_CHANNELS)
         return SIMKRT_MISMATCH;
-    if (header[COUNT] > (size - FRAME_BYTES) / RECORD_BYTES)
-        return SIMKRT_DAMAGED;
     const uint8_t *at = start + HEADER_WORDS * WORD, *const end = at + header[COUNT] * RECORD_BYTES;
-    if (load_word(end) != checksum(start, (size_t)(end - start)))
-        return SIMKRT_DAMAGED;
     if (header[COUNT] > gallery->capacity)
         return SIMKRT_FULL;
     for (gallery->count = 0; at < end; at += RECORD_BYTES)
