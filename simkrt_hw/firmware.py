@@ -3,8 +3,10 @@
 from simkrt_model.dataset import Dataset
 from simkrt_model.model import Model
 
+from .firmware_examples import example_files
 from .gateware.registers import image_words
 from .platforms import driver
+from .platforms.software.sources import software_files
 from .platforms.templating import render
 
 # Keeps the driver's arithmetic on scores within 64 bits, whatever a model's labels.
@@ -12,7 +14,10 @@ MAX_FRACTION_BITS = 50
 
 
 def firmware_files(model: Model, fingerprint: int, gallery: Dataset | None) -> dict[str, str]:
-    return driver.driver_files() | {"simkrt_model.h": _model_header(model, fingerprint)}
+    """One folder: the driver, the software model, and a program that enrols ``gallery``."""
+    integer = model.quantise()
+    files = driver.driver_files() | {"simkrt_model.h": _model_header(model, fingerprint)}
+    return files | software_files(integer) | example_files(integer, gallery)
 
 
 def _model_header(model: Model, fingerprint: int) -> str:

@@ -1,0 +1,1 @@
+"""The integer model as C, for a processor with no co-processor."""

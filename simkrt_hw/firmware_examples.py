@@ -1,0 +1,52 @@
+"""The images of the example program, and the answers that make it a self-test."""
+
+import numpy as np
+
+from simkrt_model.dataset import Dataset
+from simkrt_model.evaluation import scorer
+from simkrt_model.formats import PIXEL_MAX
+from simkrt_model.knn import vote
+from simkrt_model.model import IntegerModel
+
+from .platforms import driver
+from .platforms.c_text import numbers, string_literal
+from .platforms.templating import render
+
+FILES = ("simkrt_examples.h", "simkrt_examples.c")
+MAX_QUERIES = 4
+NEIGHBORS = 3
+
+
+def example_files(model: IntegerModel, gallery: Dataset | None) -> dict[str, str]:
+    gallery = gallery or _synthetic(model.preprocessing.shape)
+    facts = {
+        "gallery": gallery,
+        "names": [string_literal(name) for name in gallery.classes],
+        "queries": _answers(model, gallery),
+        "neighbors": NEIGHBORS,
+        "numbers": numbers,
+    }
+    return {name: render(driver.__package__, f"firmware/{name}.jinja", **facts) for name in FILES}
+
+
+def _answers(model: IntegerModel, gallery: Dataset) -> list[tuple[int, int, list[int]]]:
+    """(image, winning label, scores) for a few prototypes, from the first to the last."""
+    each = np.arange(len(gallery))
+    chosen = np.linspace(0, each[-1], min(MAX_QUERIES, len(each))).round().astype(int)
+    score = scorer(model, gallery.images[chosen], gallery.images)
+    scores = np.array([score(np.full_like(each, query), each) for query in range(len(chosen))])
+    winners = vote(scores, np.broadcast_to(gallery.labels, scores.shape), NEIGHBORS).labels
+    return list(zip(chosen.tolist(), winners.tolist(), scores.tolist(), strict=True))
+
+
+def _synthetic(shape: tuple[int, int, int]) -> Dataset:
+    y, x, channel = np.indices(shape)
+    height, width, _ = shape
+    patterns = {
+        "ramp": x * PIXEL_MAX // width,
+        "stripes": 4 * y // height % 2 * PIXEL_MAX,
+        "checks": (4 * x // width + 4 * y // height + channel) % 2 * PIXEL_MAX,
+        "rings": (x * x + y * y) * (channel + 1) % (PIXEL_MAX + 1),
+    }
+    images, names = np.array(list(patterns.values()), np.uint8), tuple(patterns)
+    return Dataset(images, np.arange(len(names)), names, names)
