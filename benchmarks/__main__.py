@@ -8,7 +8,7 @@ import click
 
 from simkrt_model.errors import SimKRTError
 
-from . import baselines, data, fitting, headline, lfw, paper, speed, study, unseen
+from . import baselines, data, fitting, headline, lfw, paper, response, speed, study, unseen
 
 # A section is a module with NEEDS, the data that it reads, and run(root), which yields tables.
 SECTIONS = {
@@ -20,6 +20,7 @@ SECTIONS = {
     "lfw": lfw,
     "fitting": fitting,
     "speed": speed,
+    "response": response,
 }
 
 

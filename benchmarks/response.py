@@ -1,0 +1,161 @@
+"""The paper's comparison: the time to classify one sign, against the size of the tree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, StrMethodFormatter
+
+from simkrt_hw.firmware import firmware_files
+from simkrt_hw.platforms.sdram import MT48LC4M32B2
+from simkrt_hw.sim.system_bench import Answer, Session
+from simkrt_hw.system import fingerprint
+from simkrt_hw.system_simulation import expected_answers, run_with_sdram
+from simkrt_model.learning.settings import FAMILIES, Settings
+from simkrt_model.model import Model
+from simkrt_model.prototypes import random_indices
+from simkrt_model.report.plots import COLOURS
+from simkrt_model.tree import splits, walk
+
+from . import data
+from .fitting import load_note
+from .processors import COMPILER_VARIABLE, NIOS_FLAGS, Nios, run_on_host
+from .scoring import trained
+from .tables import Table
+
+NEEDS = {data.SIGNS_TRAIN, data.SIGNS_TEST}
+PICTURE = Path("build", "response.svg")
+NODES = (3, 9, 17, 33, 65)
+PROTOTYPES, TIMED_QUERIES, CHECKED_QUERIES = 17, 2, 20
+CLOCK_HZ = 100_000_000
+CORE = "co-processor"
+# Each line of the plot: its colour and its dashes.
+LINES = {
+    CORE: (COLOURS[0], "-"),
+    "Nios II, fresh pairs": (COLOURS[1], "-"),
+    "Nios II, cached": (COLOURS[1], "--"),
+    "this machine, fresh pairs": (COLOURS[2], "-"),
+    "this machine, cached": (COLOURS[2], "--"),
+}
+NO_NIOS = (
+    "Nios II was skipped. It needs qemu-nios2, and nios2-elf-gcc on the PATH or named by "
+    f"{COMPILER_VARIABLE}; tools/build-nios2-gcc.sh builds that."
+)
+
+# Milliseconds, by the names of LINES.
+Times = dict[str, float]
+
+
+def run(root: Path) -> Iterator[Table]:
+    nios = Nios.find()
+    yield _response_times(root, nios)
+    if nios:
+        yield _families(root, nios)
+
+
+def _response_times(root: Path, nios: Nios | None) -> Table:
+    table = Table(
+        f"Response time: one sign against {PROTOTYPES} prototypes (ms)",
+        ["nodes", *LINES, "answers equal the model's"],
+    )
+    table.notes += [load_note(), _nios_note() if nios else NO_NIOS]
+    session, times = _session(root, TIMED_QUERIES), {}
+    for most in NODES:
+        model = _trained(root, features=("hog",), trees=1, max_splits=most // 2)
+        nodes = len(list(walk(model.trees[0])))
+        times[nodes], equal = _measure(model, session, nios)
+        cells = (f"{times[nodes][n]:.3g}" if n in times[nodes] else "skipped" for n in LINES)
+        table.add(nodes, *cells, table.require(equal, f"{nodes} nodes: some answers differ"))
+    _draw(times)
+    table.notes += [*_winners(times), f"The plot is in {PICTURE}."]
+    return table
+
+
+def _families(root: Path, nios: Nios) -> Table:
+    table = Table(
+        f"The software model on Nios II: {CHECKED_QUERIES} signs against {PROTOTYPES} prototypes",
+        ["features", "splits", "no warning, and answers equal the model's"],
+    )
+    session = _session(root, CHECKED_QUERIES)
+    for family in FAMILIES:
+        model = _trained(root, features=(family,), kernel="auto", trees=2, max_splits=8, pairs=500)
+        with _firmware(model) as folder:
+            equal = nios.answers(folder, session) == _twice(model, session)
+        verdict = table.require(equal, f"{family}: the answers on Nios II differ")
+        table.add(family, len(splits(*model.trees)), verdict)
+    return table
+
+
+def _trained(root: Path, **choices: object) -> Model:
+    return trained(data.folder(root, data.SIGNS_TRAIN), Settings.of_preset("default", **choices))
+
+
+def _session(root: Path, queries: int) -> Session:
+    """Each prototype is of another class."""
+    train, test = data.folder(root, data.SIGNS_TRAIN), data.folder(root, data.SIGNS_TEST)
+    gallery = train.subset(random_indices(train.labels, 1, 0)[:PROTOTYPES])
+    chosen = np.random.default_rng(0).choice(len(test), queries, replace=False)
+    return Session(gallery.images, gallery.labels, test.images[chosen])
+
+
+@contextmanager
+def _firmware(model: Model) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        for name, text in firmware_files(model, fingerprint(model.quantise()), None).items():
+            Path(folder, name).write_text(text)
+        yield Path(folder)
+
+
+def _twice(model: Model, session: Session) -> list[Answer]:
+    """On fresh pairs, and with the cache."""
+    return [answer for answer in expected_answers(model.quantise(), session) for _ in range(2)]
+
+
+def _measure(model: Model, session: Session, nios: Nios | None) -> tuple[Times, bool]:
+    """The times, and whether every answer was the integer model's."""
+    expected, cycle_ms = _twice(model, session), 1e3 / CLOCK_HZ
+    core = run_with_sdram(model, session, MT48LC4M32B2, CLOCK_HZ)
+    times, equal = {CORE: float(np.mean(core.cycles)) * cycle_ms}, core.answers == expected[::2]
+    with _firmware(model) as folder:
+        runs = {"this machine": (run_on_host(folder, session), 1e-6)}
+        if nios:
+            runs["Nios II"] = nios.run(folder, session), cycle_ms
+    for name, (done, unit) in runs.items():
+        times |= {f"{name}, fresh pairs": done.fresh * unit, f"{name}, cached": done.cached * unit}
+        equal &= done.answers == expected
+    return times, equal
+
+
+def _nios_note() -> str:
+    return (
+        f"Nios II is instructions ({' '.join(NIOS_FLAGS)}) at one a cycle, which is a lower bound. "
+        f"It and the co-processor run at {CLOCK_HZ // 10**6} MHz."
+    )
+
+
+def _winners(times: dict[int, Times]) -> Iterator[str]:
+    for name in LINES:
+        quicker = [str(n) for n, each in times.items() if each.get(name, np.inf) < each[CORE]]
+        if quicker:
+            yield f"Quicker than the co-processor: {name}, at {', '.join(quicker)} nodes."
+
+
+def _draw(times: dict[int, Times]) -> None:
+    figure = Figure((7, 3.6), layout="constrained")
+    axes = figure.add_subplot(xscale="log", yscale="log", xlabel="nodes", ylabel="milliseconds")
+    axes.set_title(f"One sign against {PROTOTYPES} prototypes")
+    for name, (colour, dashes) in LINES.items():
+        if values := [each[name] for each in times.values() if name in each]:
+            axes.plot(list(times), values, dashes, marker=".", color=colour, label=name)
+    axes.set_xticks(list(times), list(map(str, times)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.grid(color="#eeeeee")
+    figure.legend(loc="outside right center", frameon=False)
+    PICTURE.parent.mkdir(exist_ok=True)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "response"}):
+        figure.savefig(PICTURE, metadata={"Date": None})
