@@ -33,7 +33,7 @@ prepare() {
     local name=$1 archive=$2
     shift 2
     mkdir "$scratch/$name" "$scratch/$name-build"
-    tar -xf "$archive" -C "$scratch/$name" --strip-components=1 --exclude='*/gcc/testsuite'
+    tar -xf "$archive" -C "$scratch/$name" --strip-components=1
     cd "$scratch/$name-build"
     "../$name/configure" --target=nios2-elf --prefix="$prefix" --disable-nls --disable-werror "$@"
 }
