@@ -55,6 +55,8 @@ build configure-gcc
 touch gcc/s-tm-texi
 build all-gcc
 build all-target-libgcc CFLAGS_FOR_TARGET=-O2
+# That stamp is now older than the program which makes it.
+touch gcc/s-tm-texi
 build install-gcc install-target-libgcc
 
 cd /
