@@ -18,6 +18,7 @@ from . import (
     lfw,
     network,
     paper,
+    response,
     speed,
     study,
     system,
@@ -40,6 +41,7 @@ SECTIONS = {
     "system": system,
     "area": area,
     "bitstream": bitstream,
+    "response": response,
 }
 
 

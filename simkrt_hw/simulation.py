@@ -14,7 +14,7 @@ from simkrt_model.dataset import Dataset
 from simkrt_model.errors import ToolError, check_range
 from simkrt_model.files import write_whole
 from simkrt_model.model import Model
-from simkrt_model.tree import leaves
+from simkrt_model.tree import leaves, splits
 
 from .gateware.nodes import answer_shape
 from .generator import TOP, build_network, emit_verilog
@@ -28,6 +28,7 @@ SIMULATORS = ("verilator", "amaranth")
 DEFAULT_COMPARISONS = 1000
 # Leaves room in a minute for loading the images and for the last comparison.
 AMARANTH_SECONDS = 30.0
+QUICK_SPLITS = 100
 WAVEFORM_COMPARISONS = {"verilator": 2, "amaranth": 1}
 
 
@@ -148,7 +149,8 @@ def _run_on_best(model: Model, stimulus: Stimulus, options: Options) -> tuple[st
 
 def _run_verilator(model: Model, stimulus: Stimulus, options: Options) -> Trace:
     verilator.version()  # fails at once if it is missing, before any Verilog is made
-    log.info("Building the Verilog with Verilator")
+    large = len(splits(*model.trees)) > QUICK_SPLITS
+    log.info("Building the Verilog with Verilator%s", ", which takes minutes" if large else "")
     verilog = options.verilog or emit_verilog(model)
     score_bits = answer_shape(model.formats, len(model.trees)).width
     program = verilator_bench.build(verilog, TOP, score_bits, waveform=bool(stimulus.waveform))

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from simkrt_model.errors import InputError
+from simkrt_model.errors import FitError, InputError
+from simkrt_model.model import Model
 
 from .. import generator, system
 from ..fit import check_fits
@@ -26,6 +27,8 @@ from .common import (
 from .models import group_option, open_model
 
 log = logging.getLogger(__name__)
+
+HOME_BOARD = "stratix2"
 
 arch_option = click.option(
     "--arch",
@@ -83,6 +86,7 @@ def generate(
             raise InputError("--gallery is for a board's example program; give --platform too")
         model = open_model(model_path, group)
         data = None if data_path is None else load_data(data_path, model)
+        _warn_if_large(model, model_path)
         log.info("Generating Verilog")
         top, paths = generator.TOP, generator.generate(model, output, data, seed)
     text = "\n".join([f"Top module {top}", *(f"Wrote {path}" for path in paths)])
@@ -122,6 +126,14 @@ def build(
     if built.resources:
         lines.append("Resources  " + ", ".join(f"{k} {v:,}" for k, v in built.resources.items()))
     show(figures, "\n".join(lines), as_json)
+
+
+def _warn_if_large(model: Model, path: Path) -> None:
+    """The bare core may be for any part, so a size beyond the home board's is no error."""
+    try:
+        check_fits(model, find_board(HOME_BOARD), str(path))
+    except FitError as error:
+        log.warning("%s A network this large takes minutes to generate.", error)
 
 
 def _write_project(

@@ -232,4 +232,4 @@ def test_a_silent_memory_is_an_error_and_not_a_hang(monkeypatch):
 
 
 def test_the_fingerprint_in_old_bitstreams_still_names_their_model():
-    assert fingerprint(load_model(FILES / "model-v1-every-kind.json").quantise()) == 0
+    assert fingerprint(load_model(FILES / "model-v1-every-kind.json").quantise()) == 0x2C0D2DED
