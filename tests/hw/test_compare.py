@@ -48,7 +48,7 @@ def test_the_narrowest_formats_hold_together(model_file, digits, tmp_path):
     best, curve = found["sweep"]["narrowest"], found["sweep"]["curves"]["descriptor_bits"]
     assert figures("evaluate", path, digits[1])["accuracy"] == best["accuracy"]
     assert best["accuracy"] >= found["accuracy_float"] - 0.02
-    assert best["logic"] == figures("estimate", path)["resources"]["logic"] < curve[-1]["logic"]
+    assert best["logic"] == figures("estimate", path)["core"]["logic"] < curve[-1]["logic"]
     alone = figures("compare", model_file, digits[1], "--descriptor-bits", 3)
     assert curve[0]["accuracy"] == alone["accuracy_fixed"]
     assert Image.open(plot).size == (1600, 704)
