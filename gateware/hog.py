@@ -31,7 +31,7 @@ class HogDatapath(Datapath):
     A ``folded`` comparator normalises a bit a cycle, not an element a cycle.
     """
 
-    sample_latency = 5
+    sample_latency = 6
 
     def __init__(
         self, hog: Hog, shape: tuple[int, int, int], formats: Formats, *, folded: bool
@@ -77,9 +77,10 @@ class HogDatapath(Datapath):
             cross = register(m, cos // common * site.gy - sin // common * site.gx, "cross")
             size = register(m, abs(cross), "size")
             limit = range(2 * self.max_vote * self.hog.bins)
-            sizes.append(register(m, round_shift(size * common, DIRECTION_BITS), "past", limit))
-            ahead.append(delay(m, cross > 0, 2, "ahead"))
-            behind.append(delay(m, cross < 0, 2, "behind"))
+            scaled = register(m, size * common, "scaled")  # a multiplier needs a cycle to itself
+            sizes.append(register(m, round_shift(scaled, DIRECTION_BITS), "past", limit))
+            ahead.append(delay(m, cross > 0, 3, "ahead"))
+            behind.append(delay(m, cross < 0, 3, "behind"))
         sizes, ahead, behind = sizes * 2, ahead + behind, behind + ahead
 
         votes = Signal(self.sample_layout, reset_less=True)

@@ -107,7 +107,7 @@ def _votes(datapath: HogDatapath) -> Part:
         factors = (abs(cos) // common, abs(sin) // common, common)
         products += [(GRADIENT_BITS + 2, f.bit_length()) for f in factors if f.bit_count() > 1]
     bits = datapath.max_vote.bit_length() + 1
-    logic, registers = (5 * datapath.slots + 4) * bits, (3 * datapath.slots + 8) * bits
+    logic, registers = (5 * datapath.slots + 4) * bits, (4 * datapath.slots + 9) * bits
     return Part("dispatcher/samples", logic, registers, tuple(products))
 
 
