@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from simkrt_hw import fit, system
 from simkrt_hw.platforms.ulx3s import ULX3S_85F
@@ -16,6 +15,7 @@ from .tables import Table
 
 NEEDS = {data.SIGNS_TRAIN}
 NODES = 17
+PROJECT = Path("build/ulx3s")
 
 
 def run(root: Path) -> Iterator[Table]:
@@ -28,9 +28,8 @@ def run(root: Path) -> Iterator[Table]:
     )
     table.require(nodes == NODES, f"the tree has {nodes} nodes, not {NODES}")
     try:
-        with TemporaryDirectory() as folder:
-            system.generate_project(model, board, Path(folder))
-            built = board.build(Path(folder))
+        system.generate_project(model, board, PROJECT)
+        built = board.build(PROJECT)
     except FitError as error:
         table.require(False, str(error))
     else:

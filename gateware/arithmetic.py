@@ -45,6 +45,25 @@ def bank_depths(words: int, most: int) -> list[int]:
     return [min(most, words - start) for start in range(0, words, most)]
 
 
+def signed_digits(factor: int) -> list[tuple[int, int]]:
+    """The fewest (sign, place) whose powers of two add up to ``factor``, the highest first."""
+    digits, place = [], 0
+    while factor:
+        if factor & 1:
+            digits.append((sign := 2 - factor % 4, place))
+            factor -= sign
+        factor, place = factor >> 1, place + 1
+    return digits[::-1]
+
+
+def times(value: Value, factor: int) -> Value:
+    """By adders. Hardware multipliers sit in a few rows, and the wires to them limit the clock."""
+    total: Value = Const(0)
+    for sign, place in signed_digits(factor):
+        total = total + value.shift_left(place) if sign > 0 else total - value.shift_left(place)
+    return total
+
+
 def look_up(m: Module, table: Sequence[int], index: Value, name: str, bits: int = 0) -> Value:
     """``table[index]``, a cycle later."""
     shape = bits or max(table).bit_length()

@@ -6,10 +6,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from simkrt_model.formats import PIXEL_BITS, round_shift
+from simkrt_model.formats import PIXEL_BITS, PIXEL_MAX, round_shift
 from simkrt_model.pixels import GREY_BITS, GREY_WEIGHTS, Rect
 
-from .arithmetic import delay, register
+from .arithmetic import delay, register, times
 
 GRADIENT = signed(PIXEL_BITS + 1)
 
@@ -80,5 +80,8 @@ class Gradients(wiring.Component):
     def _grey(self, m: Module) -> Value:
         if self._grey_latency == 0:
             return self.pixel[0]
-        terms = [register(m, self.pixel[c] * w, f"luma{c}") for c, w in enumerate(GREY_WEIGHTS)]
+        terms = [
+            register(m, times(self.pixel[c], weight), f"luma{c}", range(PIXEL_MAX * weight + 1))
+            for c, weight in enumerate(GREY_WEIGHTS)
+        ]
         return register(m, round_shift(sum(terms), GREY_BITS), "luma", PIXEL_BITS)

@@ -12,10 +12,19 @@ from amaranth.lib import data
 
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.hog import DIRECTION_BITS, Hog
-from simkrt_model.formats import Formats, round_shift
+from simkrt_model.formats import PIXEL_MAX, Formats, round_shift
 from simkrt_model.pixels import Rect
 
-from .arithmetic import delay, fraction, register, root_of_fraction, select, square_root, wire
+from .arithmetic import (
+    delay,
+    fraction,
+    register,
+    root_of_fraction,
+    select,
+    square_root,
+    times,
+    wire,
+)
 from .datapath import Datapath, Process, Site, Timing
 from .euclid import distance_bits, euclidean, euclidean_cycles
 from .gradients import gradient_window
@@ -74,10 +83,16 @@ class HogDatapath(Datapath):
         sizes, ahead, behind = [], [], []
         for cos, sin in self.hog.directions_fixed[: self.slots].tolist():
             common = math.gcd(cos, sin)
-            cross = register(m, cos // common * site.gy - sin // common * site.gx, "cross")
-            size = register(m, abs(cross), "size")
+            bound = (abs(cos) + abs(sin)) // common * PIXEL_MAX
+            cross = register(
+                m,
+                times(site.gy, cos // common) - times(site.gx, sin // common),
+                "cross",
+                range(-bound, bound + 1),
+            )
+            size = register(m, abs(cross), "size", range(bound + 1))
             limit = range(2 * self.max_vote * self.hog.bins)
-            scaled = register(m, size * common, "scaled")  # a multiplier needs a cycle to itself
+            scaled = register(m, times(size, common), "scaled", range(bound * common + 1))
             sizes.append(register(m, round_shift(scaled, DIRECTION_BITS), "past", limit))
             ahead.append(delay(m, cross > 0, 3, "ahead"))
             behind.append(delay(m, cross < 0, 3, "behind"))

@@ -27,7 +27,7 @@ class Sdram {
 
     Sdram(const Chip &chip, const Traffic &traffic, uint32_t seed)
         : words(size_t(chip.banks) * chip.rows * chip.columns, 0xDEADBEEF), chip(chip),
-          traffic(traffic), random(seed), banks(chip.banks), refresh_due(chip.refresh_interval) {}
+          traffic(traffic), random(seed), refresh_due(chip.refresh_interval) {}
 
     // Whether the master's command, if it has one, is taken in this cycle. Call once a cycle.
     bool accept(uint64_t now, bool read, uint32_t address) {
@@ -59,9 +59,6 @@ class Sdram {
 
   private:
     static constexpr uint32_t CACHE_LINE_WORDS = 8;
-    struct Bank {
-        int64_t row = -1, activated = -1000;
-    };
     struct Answer {
         uint64_t cycle;
         uint32_t data;
@@ -70,10 +67,10 @@ class Sdram {
     const Chip chip;
     const Traffic traffic;
     std::mt19937 random;
-    std::vector<Bank> banks;
     std::deque<Answer> answers;
     uint64_t refresh_due, free_at = 0;
-    int64_t last_activated = -1000;
+    // Altera's controller keeps one row open, of one bank.
+    int64_t open_row = -1, activated = -1000;
     uint32_t cpu_words = 0, cpu_address = 0;
 
     bool happens(uint32_t chance) { return chance != 0 && random() < chance; }
@@ -81,21 +78,20 @@ class Sdram {
     // Reads a column now if its row is open, and else starts to open it.
     bool column_ready(int64_t now, uint32_t word) {
         if (uint64_t(now) < free_at) return false;
-        Bank &bank = banks[word / chip.columns % chip.banks];
-        const int64_t row = word / chip.columns / chip.banks;
-        if (bank.row == row) return true;
-        int64_t activate = bank.row < 0 ? now : std::max(now, bank.activated + chip.ras) + chip.rp;
-        activate = std::max({activate, bank.activated + chip.rc, last_activated + chip.rrd});
-        bank = {row, last_activated = activate};
-        free_at = activate + chip.rcd;
+        const int64_t row = word / chip.columns;
+        if (open_row == row) return true;
+        const int64_t closed = open_row < 0 ? now : std::max(now, activated + chip.ras) + chip.rp;
+        open_row = row;
+        activated = std::max(closed, activated + std::max(chip.rc, chip.rrd));
+        free_at = activated + chip.rcd;
         row_misses++;
         return false;
     }
 
-    // Closes every row first.
+    // Closes the row first.
     void refresh(int64_t now) {
-        free_at = std::max(now, last_activated + chip.ras) + chip.rp + chip.rfc;
-        for (Bank &bank : banks) bank.row = -1;
+        free_at = std::max(now, activated + chip.ras) + chip.rp + chip.rfc;
+        open_row = -1;
         refresh_due += chip.refresh_interval;
         refreshes++;
     }

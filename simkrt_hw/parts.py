@@ -18,6 +18,7 @@ from simkrt_model.pixels import GREY_WEIGHTS
 from simkrt_model.tree import Leaf, Split, walk
 from simkrt_model.words import SEED_LOGS, SEEDS, WORD_BITS
 
+from .gateware.arithmetic import signed_digits
 from .gateware.covariance import CovarianceDatapath
 from .gateware.datapath import Datapath
 from .gateware.haar import HaarDatapath
@@ -93,22 +94,25 @@ def _dispatcher(model: IntegerModel, plan: Plan) -> Iterator[Part]:
 
 
 def _gradients(width: int, channels: int) -> Part:
-    luma = tuple((PIXEL_BITS, weight.bit_length()) for weight in GREY_WEIGHTS if channels > 1)
-    logic = 6 * GRADIENT_BITS + 2 * PIXEL_BITS * len(luma)
+    luma = GREY_WEIGHTS if channels > 1 else ()
+    logic = 6 * GRADIENT_BITS + sum(2 * PIXEL_BITS + _adders(PIXEL_BITS, weight) for weight in luma)
     registers = 12 * PIXEL_BITS + 2 * PIXEL_BITS * len(luma)
     rows = Memory(width, 2 * PIXEL_BITS, written=True)
-    return Part("dispatcher/samples", logic, registers, luma, (rows,))
+    return Part("dispatcher/samples", logic, registers, (), (rows,))
 
 
 def _votes(datapath: HogDatapath) -> Part:
-    products = []
-    for cos, sin in datapath.hog.directions_fixed[: datapath.slots].tolist():
-        common = math.gcd(cos, sin)
-        factors = (abs(cos) // common, abs(sin) // common, common)
-        products += [(GRADIENT_BITS + 2, f.bit_length()) for f in factors if f.bit_count() > 1]
     bits = datapath.max_vote.bit_length() + 1
     logic, registers = (5 * datapath.slots + 4) * bits, (4 * datapath.slots + 9) * bits
-    return Part("dispatcher/samples", logic, registers, tuple(products))
+    for cos, sin in datapath.hog.directions_fixed[: datapath.slots].tolist():
+        common = math.gcd(cos, sin)
+        logic += sum(_adders(GRADIENT_BITS, f) for f in (cos // common, sin // common, common))
+    return Part("dispatcher/samples", logic, registers)
+
+
+def _adders(bits: int, factor: int) -> int:
+    """The logic of a product with a constant."""
+    return max(len(signed_digits(factor)) - 1, 0) * (bits + factor.bit_length())
 
 
 def _moments(datapath: CovarianceDatapath, slowest: int) -> Part:

@@ -7,7 +7,7 @@ from ..ecp5 import ecp5_pll
 from ..serial_board import SerialBoard
 
 ULX3S_85F = SerialBoard(
-    "ulx3s", platform=ULX3S_85F_Platform, device=LFE5U_85F, pll=ecp5_pll, memory_bytes=128 << 10
+    "ulx3s", platform=ULX3S_85F_Platform, device=LFE5U_85F, pll=ecp5_pll, memory_bytes=64 << 10
 )
 ULX3S_25F = SerialBoard(
     "ulx3s-25f", platform=ULX3S_25F_Platform, device=LFE5U_25F, pll=ecp5_pll, memory_bytes=64 << 10
