@@ -51,6 +51,11 @@ class SerialBoard(Board):
     uart: int = 0
 
     def __post_init__(self) -> None:
+        for name in ("clock_hz", "memory_bytes", "baud"):
+            check_range(name, getattr(self, name), 1, 10**10)
+            object.__setattr__(self, name, round(getattr(self, name)))  # 75e6 is a float
+        if isinstance(self.platform, Platform):
+            raise InputError("platform must be the class, not an instance of it")
         check_range("memory_bytes", self.memory_bytes, 64, WORD_BYTES << OPERAND_BITS)
         check_range("baud", self.baud, 1, self.clock_hz // MIN_DIVISOR)
         if abs(self.clock_hz / self.divisor / self.baud - 1) > BAUD_TOLERANCE:

@@ -79,7 +79,8 @@ simkrt_status simkrt_classify(simkrt_device *device, const simkrt_gallery *galle
                               const uint32_t *query, unsigned neighbors, int64_t threshold,
                               simkrt_result *result);
 
-/* Whether two images score `threshold` or more. `score` may be NULL. */
+/* Whether two images score `threshold` or more; with SIMKRT_NO_THRESHOLD, 0 or more. `score` may be
+ * NULL. */
 simkrt_status simkrt_verify(simkrt_device *device, const uint32_t *a, const uint32_t *b,
                             int64_t threshold, int *same, int64_t *score);
 

@@ -29,6 +29,8 @@ from .models import group_option, open_model
 log = logging.getLogger(__name__)
 
 HOME_BOARD = "stratix2"
+# As a constant, enrolled and saved.
+EXAMPLE_COPIES = 3
 
 arch_option = click.option(
     "--arch",
@@ -142,6 +144,17 @@ def _write_project(
     model = open_model(model_path, group)
     check_fits(model, board, str(model_path))
     gallery = load_gallery(gallery_path, model)
+    if gallery and board.sdram is None:
+        log.warning(
+            "%s: %s has no firmware; give the gallery to classify", gallery_path, board.name
+        )
+    elif (
+        gallery and board.sdram and EXAMPLE_COPIES * gallery.images.nbytes > board.sdram.size_bytes
+    ):
+        raise FitError(
+            f"{gallery_path}: the example program holds {EXAMPLE_COPIES} copies of each image, "
+            f"which the {board.sdram.name} cannot; keep fewer with 'simkrt gallery'"
+        )
     log.info("Generating the project")
     return system.generate_project(model, board, output, gallery)
 

@@ -71,8 +71,12 @@ def simulate(
     if waveform:
         check_writable(waveform, model_path, data_path, gallery_path)
     board = None if platform is None else find_board(platform)
-    if board and (waveform or simulator == "amaranth"):
-        raise InputError("a whole system runs in Verilator, with no waveform; leave out --platform")
+    if board and simulator == "amaranth":
+        raise InputError("a whole system runs in Verilator only; leave out --simulator")
+    if board and waveform:
+        raise InputError("only the bare core gives a waveform; leave out --waveform or --platform")
+    if threshold_text and not board:
+        raise InputError("only a whole system names classes; give --platform with --threshold")
     check_range("neighbors", neighbors, 1, MATCHES)
     model = open_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
