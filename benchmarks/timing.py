@@ -23,15 +23,16 @@ def run(root: Path) -> Iterator[Table]:
         model = one_tree(root, family)
         verilog = emit_verilog(model)
         routed = place_and_route(verilog)
-        each = synthesise(verilog, "stratix2").logic / len(splits(*model.trees))
         table = Table(
             f"A 17-node tree of {family}",
             ["MHz", "", "LUT4s", "multipliers", "memory blocks", "ALUTs a split", ""],
         )
         fast = table.require(routed.fmax_mhz >= LEAST_MHZ, f"{family} misses {LEAST_MHZ} MHz")
-        small = "no target"
+        each, small = "", "no target"
         if family in MOST_ALUTS:
-            small = table.require(each <= MOST_ALUTS[family], f"{family} is too large")
+            aluts = synthesise(verilog, "stratix2").logic / len(splits(*model.trees))
+            each = f"{aluts:.0f}"
+            small = table.require(aluts <= MOST_ALUTS[family], f"{family} is too large")
         used = routed.resources
         table.add(
             routed.fmax_mhz,
@@ -39,7 +40,7 @@ def run(root: Path) -> Iterator[Table]:
             used.logic,
             used.multipliers,
             used.memory_blocks,
-            round(each),
+            each,
             small,
         )
         if routed.fmax_mhz < LEAST_MHZ:

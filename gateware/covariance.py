@@ -33,7 +33,7 @@ PACKET = data.StructLayout({"word": WORD, "last": 1})
 class CovarianceDatapath(Datapath):
     """Both distances are the norm of what a program makes of the same sums."""
 
-    sample_latency = 2
+    sample_latency = 4
 
     def __init__(
         self, descriptor: Covariance | LogCovariance, shape: tuple[int, int, int], formats: Formats
@@ -65,12 +65,14 @@ class CovarianceDatapath(Datapath):
 
     def sample(self, m: Module, site: Site) -> Value:
         x, y = ((position - 1)[: len(position)] for position in (site.x, site.y))
-        variables = [register(m, value, "variable") for value in (x, y, site.gx, site.gy)]
+        # A spare register on each side of the multipliers takes the long wires to and from them.
+        far = [register(m, value, "variable") for value in (x, y, site.gx, site.gy)]
+        variables = [register(m, value, "factor") for value in far]
         moments = Signal(self.sample_layout, reset_less=True)
         for n, (first, *others) in enumerate(MOMENTS):
             product = math.prod((variables[other] for other in others), start=variables[first])
             m.d.sync += moments[f"m{n}"].eq(product)
-        return moments.as_value()
+        return register(m, moments.as_value(), "products")
 
     def processes(self, features: Sequence[Feature]) -> tuple[list[Process], Process]:
         sums: list[Process] = [Moments(self, feature.rect) for feature in features]

@@ -30,6 +30,8 @@ MAX_SHARERS = 16
 HANDOVER_CYCLES = 2
 # A folded HOG comparator has about half the area of the other.
 FOLDED_PER_FAST = 2
+# A covariance comparator is so large that the pixels wait, up to this much, to save one.
+MAX_SLOWDOWN = 2
 
 
 class Group(NamedTuple):
@@ -71,6 +73,7 @@ def plan_network(
         [shape[0] * shape[1], walk]
         + [_least_period(paths[0], feature) for paths, members in choices for feature in members]
     )
+    period = _thrifty_period(choices, period, MAX_SLOWDOWN * shape[0] * shape[1])
     while True:
         groups = [
             group for paths, members in choices for group in _cheapest(paths, members, period)
@@ -81,6 +84,22 @@ def plan_network(
         if done <= 2 * period + soonest:
             return Plan(groups, period)
         period = math.ceil((done - soonest) / 2)
+
+
+def _thrifty_period(
+    choices: list[tuple[list[Datapath], list[Feature]]], least: int, most: int
+) -> int:
+    """The shortest period in this range that needs the fewest covariance comparators."""
+    dear = [
+        (path, members) for (path, *_), members in choices if isinstance(path, CovarianceDatapath)
+    ]
+    periods = {least, max(least, most)}
+    for path, _ in dear:
+        periods.update(range(path.timing.service, most, path.timing.service))
+    return min(
+        sorted(period for period in periods if period >= least)[:MAX_SHARERS],
+        key=lambda period: sum(len(_share(path, members, period)) for path, members in dear),
+    )
 
 
 def _family(descriptor: Descriptor) -> Descriptor:

@@ -118,7 +118,7 @@ def _adders(bits: int, factor: int) -> int:
 def _moments(datapath: CovarianceDatapath, slowest: int) -> Part:
     bits = sum(bound.bit_length() + 1 for bound in datapath.bounds)
     products = tuple((GRADIENT_BITS, GRADIENT_BITS) for moment in MOMENTS if len(moment) == 2)
-    registers = 4 * PIXEL_BITS + bits * (1 + slowest - datapath.sample_latency)
+    registers = 8 * PIXEL_BITS + bits * (2 + slowest - datapath.sample_latency)
     return Part("dispatcher/samples", 2 * PIXEL_BITS, registers, products)
 
 

@@ -14,6 +14,7 @@ from simkrt_model.errors import InputError
 from simkrt_model.files import cache_folder, write_whole
 
 from .platforms.devices import EBR, LFE5U_85F, M10K, Device, Family
+from .platforms.ecp5 import PLACEMENT
 from .platforms.yowasp import NEXTPNR, YOSYS, run_tool, tool_version
 from .resources import Resources
 
@@ -81,6 +82,7 @@ def place_and_route(
     tool_version(NEXTPNR)
     arguments = [NEXTPNR_PARTS[device.name], "--package", "CABGA381", "--speed", "6"]
     arguments += ["--json", "design.json", "--report", "report.json", "--threads", "1"]
+    arguments += PLACEMENT
     arguments += ["--freq", str(clock_mhz), "--seed", str(seed), "--timing-allow-fail"]
     with TemporaryDirectory() as name:
         folder = Path(name)
