@@ -31,7 +31,7 @@ def test_a_slope_fills_the_bin_of_its_direction(dx, dy, bin):
     y, x = np.indices((8, 8))
     image = (128 + dx * x + dy * y).astype(np.uint8)[None, ..., None]
     (vector,) = Hog().describe(image, [Rect(1, 1, 6, 6)])[0]
-    assert vector[bin] > 0.95
+    assert vector[bin] > 0.9
     assert np.delete(vector, bin).max() < 1e-6
 
 

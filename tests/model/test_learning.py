@@ -94,7 +94,7 @@ def test_each_kernel_learns_in_each_ensemble(kernel, ensemble):
 
 
 def test_families_mix_in_one_tree():
-    (tree,) = (model := train(trees=1)).trees
+    (tree,) = (model := train(trees=1, max_splits=200)).trees
     assert {model.features[s.feature].descriptor.kind for s in splits(tree)} == {"haar", "hog"}
 
 
