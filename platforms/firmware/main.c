@@ -120,12 +120,11 @@ static void show_unknown(void)
 /* With no calibrated threshold, "same" is a similarity of a half or more. */
 static void verify(const simkrt_example *example, uint32_t prototype)
 {
-    const int64_t threshold = SIMKRT_THRESHOLD == SIMKRT_NO_THRESHOLD ? 0 : SIMKRT_THRESHOLD;
     const uint32_t *const other = images + prototype * SIMKRT_IMAGE_WORDS;
     int64_t score;
     int same;
     memcpy(query, simkrt_example_images[example->image], SIMKRT_IMAGE_BYTES);
-    if (succeeds(simkrt_verify(&device, query, other, threshold, &same, &score), "verifying")) {
+    if (succeeds(simkrt_verify(&device, query, other, SIMKRT_THRESHOLD, &same, &score), "verifying")) {
         printf("images %u and %u: %s (%u/1000)\n", (unsigned)example->image, (unsigned)prototype,
                same ? "same" : "different", simkrt_permille(score));
         check(score == example->scores[prototype], "the score of a pair");
