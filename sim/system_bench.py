@@ -69,7 +69,7 @@ def build(verilog: str, top: str, firmware: Mapping[str, str]) -> Path:
         if name in driver.SOURCES or name.endswith(".h")
     }
     sources |= verilator.bench_sources(BENCH_FILES) | {"core.v": verilog}
-    flags = [f"-DCORE={top}", f"-DADDRESS_BITS={ADDRESS_BITS}", "-MAKEFLAGS", "OPT_FAST=-O1"]
+    flags = [f"-DCORE={top}", f"-DADDRESS_BITS={ADDRESS_BITS}", "-MAKEFLAGS", "OPT_FAST=-Os"]
     flags += [
         "-CFLAGS",
         f"-DADDRESS_BITS={ADDRESS_BITS}",

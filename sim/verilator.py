@@ -18,8 +18,8 @@ FLAGS = (
     *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal"),
     *("--top-module", "harness", "--prefix", "Vcore", "-o", PROGRAM),
     # The C++ compiler takes most of the time. Few files and short functions keep it quick.
-    *("--output-split", "40000", "--output-split-cfuncs", "1000"),
-    *("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0", "-MAKEFLAGS", "OPT_GLOBAL=-O0"),
+    *("--output-split", "40000", "--output-split-cfuncs", "5000", "--x-assign", "fast"),
+    *("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0", "-MAKEFLAGS", "OPT_GLOBAL=-O1"),
 )
 
 

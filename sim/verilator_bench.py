@@ -15,7 +15,7 @@ BENCH_FILES = ("bench.cpp", "harness.v", "job.h")
 def build(verilog: str, top: str, score_bits: int, *, waveform: bool = False) -> Path:
     flags = [f"-DCORE={top}", f"-DSCORE_BITS={score_bits}", "-MAKEFLAGS"]
     # A waveform is a few comparisons long, so optimising would take longer than it saves.
-    flags += ["OPT_FAST=-O0", "--trace"] if waveform else ["OPT_FAST=-O1"]
+    flags += ["OPT_FAST=-O0", "--trace"] if waveform else ["OPT_FAST=-Os"]
     return verilator.build(verilator.bench_sources(BENCH_FILES) | {"core.v": verilog}, flags)
 
 
