@@ -1,12 +1,13 @@
 """Avalon-MM: the two bus signatures, and a pipelined read master."""
 
-from amaranth import Module, ResetInserter, Signal
+from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from .arithmetic import wire
+from .counters import rounds
 from .registers import ADDRESS_BITS, INDEX_BITS, PATIENCE_BITS, WORD_BYTES
 
 WORD = 8 * WORD_BYTES
@@ -52,8 +53,8 @@ class Reader(wiring.Component):
     idle: Signal
     stuck: Signal
 
-    def __init__(self, block_words: int) -> None:
-        self._block_words = block_words
+    def __init__(self, block_words: int | Value, credit: int = CREDIT) -> None:
+        self._block_words, self._credit = Value.cast(block_words), credit
         super().__init__(
             {
                 "request": In(stream.Signature(REQUEST)),
@@ -67,21 +68,21 @@ class Reader(wiring.Component):
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        queue = SyncFIFOBuffered(width=WORD, depth=CREDIT + 1)
+        queue = SyncFIFOBuffered(width=WORD, depth=self._credit + 1)
         m.submodules.queue = ResetInserter(self.flush)(queue)
         m.d.sync += [queue.w_data.eq(self.bus.readdata), queue.w_en.eq(self.bus.readdatavalid)]
         wiring.connect(m, queue.r_stream, wiring.flipped(self.o))
 
         # Data cannot be stalled, so each read has its place in the queue before it goes out.
         issued, taken = Signal(), Signal()
-        pending, promised = Signal(range(CREDIT + 1)), Signal(range(CREDIT + 1))
+        pending, promised = Signal(range(self._credit + 1)), Signal(range(self._credit + 1))
         room = Signal()
         active = self._issue(m, room, issued)
         m.d.sync += [
             taken.eq(self.o.valid & self.o.ready),
             pending.eq(pending + issued - queue.w_en),
             promised.eq(promised + issued - taken),
-            room.eq(promised < CREDIT - 3),  # it lags by the reads of three cycles
+            room.eq(promised < self._credit - 3),  # it lags by the reads of three cycles
         ]
         with m.If(self.flush):
             m.d.sync += [promised.eq(0), taken.eq(0)]
@@ -99,21 +100,20 @@ class Reader(wiring.Component):
         """Walk the request's addresses. ``issued`` is high a cycle after each read is put out."""
         bus, active = self.bus, Signal()
         address, blocks = Signal(WORD - 2), Signal(INDEX_BITS)
-        words, block_ends = Signal(range(self._block_words)), Signal()
         free = wire(m, ~bus.read | ~bus.waitrequest, "free")
         go = wire(m, free & active & room & ~self.flush, "go")
+        block_ends = rounds(m, self._block_words, go, ~active, "block")
         m.d.comb += self.request.ready.eq(~active)
         m.d.sync += issued.eq(go)
         with m.If(free):
             m.d.sync += [bus.read.eq(go), bus.address.eq(address.shift_left(2))]
         with m.If(~active):
             m.d.sync += [active.eq(self.request.valid), address.eq(self.request.p.address[2:])]
-            m.d.sync += [blocks.eq(self.request.p.blocks), words.eq(0), block_ends.eq(0)]
+            m.d.sync += blocks.eq(self.request.p.blocks)
         with m.Elif(go):
-            m.d.sync += [address.eq(address + 1), words.eq(words + 1)]
-            m.d.sync += block_ends.eq(words == self._block_words - 2)
+            m.d.sync += address.eq(address + 1)
             with m.If(block_ends):
-                m.d.sync += [words.eq(0), blocks.eq(blocks - 1), active.eq(blocks != 1)]
+                m.d.sync += [blocks.eq(blocks - 1), active.eq(blocks != 1)]
         with m.If(self.flush):
             m.d.sync += active.eq(0)
         return active

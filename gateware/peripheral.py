@@ -1,61 +1,29 @@
-"""The co-processor as a bus peripheral: registers, a read master and an interrupt."""
+"""The network as a bus peripheral: registers, a read master and an interrupt."""
 
-from amaranth import Cat, Const, Module, ResetInserter, Signal, Value, signed
+from amaranth import Cat, Const, Module, ResetInserter, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, wiring
-from amaranth.lib.wiring import In, Out
 
-from .arithmetic import register, select, wire
-from .avalon import MEMORY_BUS, REGISTER_BUS, WORD, Reader
+from .avalon import WORD, Reader
 from .feeder import Feeder
 from .network import Network
 from .ranker import RANK_CYCLES, Ranker
-from .registers import (
-    ADDRESS,
-    INDEX_BITS,
-    MAGIC,
-    MAP_VERSION,
-    MATCHES,
-    REGISTER,
-    REGISTERS,
-    Arch,
-    Command,
-    Fault,
-    image_words,
-)
-
-SIGNATURE = wiring.Signature({"csr": In(REGISTER_BUS), "dma": Out(MEMORY_BUS), "irq": Out(1)})
+from .registers import INDEX_BITS, REGISTER, Arch, Command, Fault, image_words
+from .slave import SETTINGS, Slave, constant, identity, ranking
 
 
-class Peripheral(wiring.Component):
-    """Compares a query with a gallery, both in memory, as ``registers.REGISTERS`` describes.
-
-    ``csr`` is an Avalon-MM slave, ``dma`` a pipelined read master, and ``irq`` a level.
-    """
-
-    csr: wiring.PureInterface
-    dma: wiring.PureInterface
-    irq: Signal
+class Peripheral(Slave):
+    """Compares a query with a gallery, both in memory, as ``registers.REGISTERS`` describes."""
 
     def __init__(self, network: Network, *, fingerprint: int, fraction_bits: int) -> None:
         self.network, self._fingerprint, self._fraction_bits = network, fingerprint, fraction_bits
         self.shape = network.height, network.width, network.channels
         self.period = max(network.plan.period, RANK_CYCLES)
-        super().__init__(SIGNATURE)
+        super().__init__()
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        widths = {
-            "control": 1,
-            "query": WORD,
-            "gallery": WORD,
-            "count": WORD,
-            "rank": range(MATCHES),
-        }
-        settings = {name: Signal(shape, name=name) for name, shape in widths.items()}
-        for name, setting in settings.items():
-            with m.If(self.csr.write & (self.csr.address == ADDRESS[name])):
-                m.d.sync += setting.eq(self.csr.writedata)
+        settings = self.settings(m, SETTINGS)
 
         # Whenever no command runs, the path from memory to the scores is held in reset.
         resting, starting = Signal(init=1), Signal()
@@ -72,39 +40,18 @@ class Peripheral(wiring.Component):
 
         status, cycles = self._control(m, settings, reader, ranker, (resting, starting))
         m.d.sync += self.irq.eq(settings["control"] & (status.done | status.error.any()))
-        score = Signal(signed(2 * WORD))
-        m.d.comb += score.eq(ranker.match.score)
-        results = {
-            "status": status.as_value(),
-            "cycles": cycles,
-            "checksum": ranker.checksum,
-            "found": ranker.found,
-            "match_index": ranker.match.index,
-            "match_low": score[:WORD],
-            "match_high": score[WORD:],
-        }
-        self._answer_reads(m, self._identity() | settings | results)
+        results = {"status": status.as_value(), "cycles": cycles} | ranking(m, ranker)
+        self.answer_reads(m, self._identity() | settings | results)
         return m
 
     def _identity(self) -> dict[str, Value]:
         height, width, channels = self.shape
-        fields = {
-            "core": {"version": MAP_VERSION, "arch": Arch.NETWORK, "matches": MATCHES},
-            "image": {"width": width, "height": height, "channels": channels},
+        return identity(Arch.NETWORK) | {
+            "image": constant("image", width=width, height=height, channels=channels),
+            "model": Const(self._fingerprint, WORD),
+            "period": Const(self.period, WORD),
+            "fraction": Const(self._fraction_bits % 2**WORD, WORD),
         }
-        words = {name: REGISTER[name].layout.const(each).as_bits() for name, each in fields.items()}
-        words |= {"id": MAGIC, "model": self._fingerprint, "period": self.period}
-        words["fraction"] = self._fraction_bits % 2**WORD
-        return {name: Const(word, WORD) for name, word in words.items()}
-
-    def _answer_reads(self, m: Module, values: dict[str, Value]) -> None:
-        """The address is held for two cycles, so a read sees the write just before it."""
-        address = register(m, self.csr.address, "read_address")
-        address = register(m, address, "late_address")
-        words = [values.get(each.name, Const(0)) for each in REGISTERS]
-        m.d.sync += self.csr.readdata.eq(0)
-        with m.If(address < len(words)):
-            m.d.sync += self.csr.readdata.eq(select(address, words))
 
     def _control(
         self,
@@ -134,7 +81,7 @@ class Peripheral(wiring.Component):
             with m.Elif(finished):
                 m.d.sync += [resting.eq(1), done.eq(1)]
 
-        given, is_ = self._decode(m)
+        given, is_ = self.decode(m)
         m.d.sync += starting.eq(0)
         with m.If(is_[Command.ABORT] | is_[Command.ACKNOWLEDGE]):
             m.d.sync += error.eq(Fault.NONE)
@@ -155,13 +102,6 @@ class Peripheral(wiring.Component):
         with m.Elif(given):
             fail(Fault.COMMAND)
         return status, cycles
-
-    def _decode(self, m: Module) -> tuple[Value, dict[Command, Value]]:
-        """A cycle after a write to the command register: that there was one, and which."""
-        given = wire(m, self.csr.write & (self.csr.address == ADDRESS["command"]), "commanding")
-        flags = Signal(1 + len(Command))
-        m.d.sync += flags.eq(Cat(given, *(given & (self.csr.writedata == c) for c in Command)))
-        return flags[0], dict(zip(Command, flags[1:], strict=True))
 
     def _fetch(
         self,

@@ -76,12 +76,17 @@ class Instruction(NamedTuple):
 @dataclass(frozen=True)
 class Program:
     """One instruction a cycle. The first registers take the inputs; ``registers`` is what each
-    holds at power-up, which for constants is for ever. The last instruction is an output."""
+    holds at power-up, which for constants is for ever. The last instruction is an output, and
+    ``order`` says which of the algorithm's outputs each is."""
 
     inputs: int
-    outputs: int
+    order: tuple[int, ...]
     registers: tuple[int, ...]
     instructions: tuple[Instruction, ...]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.order)
 
     @property
     def shifts(self) -> list[int]:
@@ -134,4 +139,5 @@ def _allocate(
         instructions.append(step)
     registers = [0] * len(given) + constants
     registers += [0] * (next(fresh) - len(registers))
-    return Program(len(given), len(outputs), tuple(registers), tuple(instructions))
+    order = tuple(outputs.index(value) for value in slots if value in outputs)
+    return Program(len(given), order, tuple(registers), tuple(instructions))

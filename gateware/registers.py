@@ -16,6 +16,8 @@ INDEX_BITS = 20
 MAX_PROTOTYPES = (1 << INDEX_BITS) - 1
 # A memory that neither takes nor answers a read for this long is given up on.
 PATIENCE_BITS = 16
+# Commands that an engine takes before the first of them is acknowledged.
+QUEUE = 4
 
 
 class Code(IntEnum):
@@ -31,12 +33,16 @@ class Code(IntEnum):
 
 class Arch(Code):
     NETWORK = 1, "a process network; its prototypes are images"
+    ENGINE = 2, "an engine for trees; its prototypes are descriptions"
 
 
 class Command(Code):
-    COMPARE = 1, "compare the query with every prototype, and keep the best matches"
+    COMPARE = 1, "compare the query with every prototype in memory, and keep the best matches"
     ABORT = 2, "stop, and drop any result and error; taken at any time"
     ACKNOWLEDGE = 3, "drop the result and the error, which lowers the interrupt; taken at any time"
+    SEARCH = 4, "engine: as COMPARE, with the first prototypes on chip"
+    ENROL = 5, "engine: describe the query, and keep that on chip as the prototype at place"
+    DESCRIBE = 6, "engine: describe the query; table 2 holds that until the next command"
 
 
 class Fault(Code):
@@ -46,6 +52,8 @@ class Fault(Code):
     ALIGNMENT = 3, "an address is not a multiple of 4"
     COUNT = 4, f"more than {MAX_PROTOTYPES:,} prototypes"
     MEMORY = 5, f"the memory was silent for {1 << PATIENCE_BITS:,} cycles; the command is dropped"
+    NO_MODEL = 6, "engine: no model is loaded"
+    NO_ROOM = 7, "engine: count or place is beyond the room on chip"
 
 
 class Field(NamedTuple):
@@ -67,6 +75,29 @@ class Register(NamedTuple):
         return data.StructLayout({field.name: field.bits for field in self.fields})
 
 
+# What an engine holds. A model may need no more than any "max", and must agree with the others.
+LIMITS = {
+    "descriptor_bits": "--descriptor-bits",
+    "kernel_bits": "--kernel-bits",
+    "membership_bits": "--membership-bits",
+    "hog_bins": "bins of a histogram",
+    "max_width": "pixels across an image",
+    "max_height": "pixels down an image",
+    "max_channels": "colour channels",
+    "max_words": "words of a description",
+    "max_features": "features",
+    "max_steps": "splits and pauses",
+    "max_slots": "memberships held at once",
+    "max_label_bits": "bits of a label",
+    "max_reach_bits": "bits of a kernel's reach",
+    "max_score_bits": "bits of a score",
+    "max_rbf": "tables for RBF kernels",
+    "max_hog_lines": "grid lines for HOG",
+    "max_haar_lines": "grid lines for Haar",
+    "max_logcov_lines": "grid lines for logcov",
+    "max_cov_lines": "grid lines for cov",
+}
+
 # A register's word address is its place here, so new ones go at the end.
 REGISTERS = (
     Register("id", "r", f'0x{MAGIC:08X}, "SKRT"'),
@@ -80,7 +111,7 @@ REGISTERS = (
             Field("matches", 8, "how many best matches it keeps"),
         ),
     ),
-    Register("model", "r", "a fingerprint of the integer model that it holds"),
+    Register("model", "r", "a fingerprint of the integer model that it holds; 0 for none"),
     Register(
         "image",
         "r",
@@ -92,14 +123,14 @@ REGISTERS = (
         ),
     ),
     Register("fraction", "r", "a score's fraction bits, signed"),
-    Register("period", "r", "cycles for each comparison, if memory keeps up"),
+    Register("period", "r", "the most cycles for an image or a comparison, if memory keeps up"),
     Register("command", "w", "starts a command"),
     Register(
         "status",
         "r",
         "how the last command stands",
         (
-            Field("ready", 1, "COMPARE would be taken"),
+            Field("ready", 1, "a command that starts work would be taken"),
             Field("busy", 1, "a command is running, or its reads are still coming back"),
             Field("done", 1, "a result is waiting"),
             Field("error", 4, "the first error since the last ACKNOWLEDGE or ABORT"),
@@ -114,13 +145,38 @@ REGISTERS = (
     Register("query", "rw", "byte address of the query"),
     Register("gallery", "rw", "byte address of the first prototype; the rest follow it"),
     Register("count", "rw", "prototypes to compare; 0 is allowed"),
-    Register("cycles", "r", "cycles that the last COMPARE took, modulo 2**32"),
+    Register("cycles", "r", "cycles that the last result took, modulo 2**32"),
     Register("checksum", "r", "the sum of all its scores, modulo 2**32"),
     Register("found", "r", "its matches: the lesser of count and the core's matches"),
     Register("rank", "rw", "which match the next three show; 0 is the best"),
     Register("match_index", "r", "that match's place in the gallery; of equal scores, the first"),
     Register("match_low", "r", "its signed score, bits 0 to 31"),
     Register("match_high", "r", "its signed score, bits 32 to 63"),
+    Register(
+        "engine",
+        "r",
+        "how the engine is built; this and all below read 0 on a network",
+        (
+            Field("lanes", 8, "prototypes that it scores at once"),
+            Field("pixels", 8, "grey pixels that it takes in a cycle, at most"),
+            Field("queue", 8, "commands that it takes before the first is acknowledged"),
+        ),
+    ),
+    Register("words", "r", "words of a description, by the loaded model"),
+    Register("room", "r", "prototypes that it holds on chip, by the loaded model"),
+    Register("place", "rw", "where ENROL puts a prototype"),
+    Register(
+        "table",
+        "rw",
+        "which word of its tables table_data is; wait for ready before reading that",
+        (
+            Field("row", 20, "rises with each write of table_data"),
+            Field("column", 4, "a row has one or more words"),
+            Field("number", 8, "the table"),
+        ),
+    ),
+    Register("table_data", "rw", "that word, while no command runs"),
+    *(Register(name, "r", doc) for name, doc in LIMITS.items()),
 )
 REGISTER = {register.name: register for register in REGISTERS}
 ADDRESS = {register.name: address for address, register in enumerate(REGISTERS)}

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from amaranth import Elaboratable, Signal
+from amaranth import ClockDomain, Elaboratable, Module, Signal
 from amaranth.back import verilog
+from amaranth.lib import wiring
 
 WAIVERS = """\
 // Yosys leans on Verilog's own rules for operand widths and unlisted cases.
@@ -18,6 +19,23 @@ _ESCAPED = re.compile(r"\\(\S+) ")
 def to_verilog(design: Elaboratable, top: str, ports: Sequence[Signal]) -> str:
     text = verilog.convert(design, name=top, ports=ports, emit_src=False, strip_internal_attrs=True)
     return WAIVERS + plain_identifiers(text)
+
+
+def component_verilog(component: wiring.Component, top: str) -> str:
+    """With ``clk``, ``rst``, and a port for each member, named as ``csr_address`` is."""
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.peripheral = component
+    pins = [sync.clk, sync.rst]
+    for path, member, inner in component.signature.flatten(component):
+        pins.append(pin := Signal(member.shape, name="_".join(path)))
+        m.d.comb += inner.eq(pin) if member.flow == wiring.In else pin.eq(inner)
+    return to_verilog(m, top, pins)
+
+
+def without_contents(text: str, memory: str) -> str:
+    """Amaranth gives every memory initial contents, which an M-RAM cannot have."""
+    return re.sub(rf"  initial begin\n(?:    {memory}\[.*\n)+  end\n", "", text)
 
 
 def plain_identifiers(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from simkrt_hw.gateware.peripheral import Peripheral
+from simkrt_hw.gateware.slave import Slave
 
 from .devices import Device
 from .sdram import Sdram
@@ -23,7 +23,7 @@ class Design:
 
     top: str
     shape: tuple[int, int, int]
-    peripheral: Callable[[], Peripheral]
+    peripheral: Callable[[], Slave]
     verilog: Callable[[], str]
     firmware: Mapping[str, str]
 

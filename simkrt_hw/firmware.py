@@ -13,7 +13,7 @@ from .platforms.templating import render
 MAX_FRACTION_BITS = 50
 
 
-def firmware_files(model: Model, fingerprint: int, gallery: Dataset | None) -> dict[str, str]:
+def firmware_files(model: Model, fingerprint: int, gallery: Dataset | None, capacity=None) -> dict[str, str]:
     """One folder: the driver, the software model, and a program that enrols ``gallery``."""
     integer = model.quantise()
     files = driver.driver_files() | {"simkrt_model.h": _model_header(model, fingerprint)}

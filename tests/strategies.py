@@ -93,3 +93,13 @@ def images(draw, shape, count):
         "extreme": lambda: rng.choice(extreme_images(shape)),
     }
     return np.array([kinds[draw(st.sampled_from(list(kinds)))]() for _ in range(count)], np.uint8)
+
+
+def engine_models(**choices):
+    """An engine has one kind of histogram."""
+    descriptors = (
+        st.shared(hogs)
+        .map(lambda hog: hog.bins)
+        .flatmap(lambda bins: st.builds(Hog, st.just(bins), st.sampled_from([2, 24, 255])))
+    )
+    return models(**{"descriptors": descriptors | haars} | choices)

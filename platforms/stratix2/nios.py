@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amaranth.vendor import AlteraPlatform
 
-from simkrt_hw.gateware.peripheral import SIGNATURE
+from simkrt_hw.gateware.slave import SIGNATURE
 from simkrt_model.errors import InputError, check_choice, check_range
 
 from ..board import Bitstream, Board, Design, Overhead

@@ -1,0 +1,1 @@
+"""The engine's describer and matcher for kernel regression trees."""

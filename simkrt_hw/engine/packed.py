@@ -1,0 +1,89 @@
+"""A model as the data that an engine loads, and the file that carries it to the driver."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..gateware.engine.tables import MODEL, SEAL, TABLE_ADDRESS, Contents
+from ..gateware.registers import ADDRESS, Arch, image_words
+
+MAGIC = int.from_bytes(b"SKRM", "little")
+VERSION = 1
+# The file is these words; then (register, need, whether it must be equal) for each need; then
+# (address, length, words...) for each segment; then a CRC-32 of all that.
+HEADER = (
+    *("magic", "version", "length", "arch", "fingerprint", "width", "height", "channels"),
+    *("fraction", "threshold_low", "threshold_high", "words", "needs", "segments"),
+)
+NO_THRESHOLD = -(2**63)
+
+
+@dataclass(frozen=True)
+class Work:
+    """Cycles: to ``scan`` an image at each number of pixels a clock, to ``describe`` it after
+    that, and for a group of prototypes to ``measure`` distances and to ``score`` them."""
+
+    scan: Mapping[int, int]
+    describe: int
+    measure: int
+    score: int
+
+
+@dataclass(frozen=True)
+class Packed:
+    """``needs`` are by the names of the limits. ``describe`` gives each image's description."""
+
+    arch: Arch
+    shape: tuple[int, int, int]
+    fingerprint: int
+    fraction_bits: int
+    threshold: int | None
+    needs: Mapping[str, int]
+    tables: Contents
+    work: Work
+    describe: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def words(self) -> int:
+        return self.needs["max_words"]
+
+    @property
+    def contents(self) -> Contents:
+        """In the order of loading."""
+        height, width, channels = self.shape
+        work = self.work
+        facts = {
+            **{"fingerprint": self.fingerprint, "fraction": self.fraction_bits},
+            **{"width": width, "height": height, "channels": channels},
+            **{"image_words": image_words(self.shape), "words": self.words},
+            "period": max(work.scan.values()) + work.describe + work.measure + work.score,
+        }
+        return {**MODEL.pack([facts]), **self.tables, **SEAL.pack([{"loaded": 1}])}
+
+    @property
+    def segments(self) -> list[tuple[int, list[int]]]:
+        """(the table register's value, the words from there)"""
+        return [
+            (TABLE_ADDRESS.const({"number": number, "column": column}).as_bits(), list(words))
+            for (number, column), words in self.contents.items()
+        ]
+
+    def to_bytes(self) -> bytes:
+        needs = [(ADDRESS[name], need, is_exact(name)) for name, need in self.needs.items()]
+        segments = [[address, len(words), *words] for address, words in self.segments]
+        body = [word for part in (*needs, *segments) for word in part]
+        height, width, channels = self.shape
+        threshold = NO_THRESHOLD if self.threshold is None else self.threshold
+        header = (
+            *(MAGIC, VERSION, len(HEADER) + len(body) + 1, self.arch, self.fingerprint),
+            *(width, height, channels, self.fraction_bits, threshold, threshold >> 32),
+            *(self.words, len(needs), len(segments)),
+        )
+        content = np.array([word % 2**32 for word in (*header, *body)], "<u4").tobytes()
+        return content + zlib.crc32(content).to_bytes(4, "little")
+
+
+def is_exact(limit: str) -> bool:
+    return not limit.startswith("max_")

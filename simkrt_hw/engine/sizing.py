@@ -1,0 +1,120 @@
+"""How large an engine to build, and whether a model fits one."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from simkrt_model.errors import InputError, check_choice, check_range
+from simkrt_model.limits import MAX_SIDE, MIN_SIDE
+
+from ..gateware.engine.core import Capacity
+from ..gateware.engine.trees.capacity import TreeCapacity
+from ..gateware.engine.trees.layout import FAMILIES, PIXELS_A_CLOCK
+from ..gateware.registers import LIMITS, WORD_BYTES
+from .packed import Packed, is_exact
+from .trees import CEILINGS
+
+MAX_LANES = 32
+MAX_ON_CHIP = 4096
+# Nine lanes fill the two M-RAMs of an EP2S60, and sustain more than eight splits a clock.
+LANES = 9
+PROTOTYPES = 64
+# Room for any model that is trained with the default settings, on images of up to this size.
+ROOMY = {
+    **{"max_width": 128, "max_height": 128, "max_channels": 3},
+    **{"max_words": 512, "max_features": 512, "max_steps": 1024, "max_slots": 32},
+    **{"max_label_bits": 12, "max_score_bits": 32},
+}
+GRID_LINES = 16
+DEFAULT_FAMILIES = ("hog", "haar")
+HOG_BINS = 8
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    """What a user asks of an engine. It is always large enough for its own model, or refused.
+
+    What is None leaves room for other models; with ``snug``, it suits this model alone.
+    ``prototypes`` are those held on chip.
+    """
+
+    lanes: int | None = None
+    pixels: int | None = None
+    prototypes: int | None = None
+    splits: int | None = None
+    bytes: int | None = None
+    size: tuple[int, int] | None = None
+    families: tuple[str, ...] | None = None
+    rbf: bool | None = None
+    snug: bool = False
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "lanes": (self.lanes, MAX_LANES),
+            "hold-prototypes": (self.prototypes, MAX_ON_CHIP),
+            "hold-splits": (self.splits, CEILINGS["max_steps"]),
+            "hold-bytes": (self.bytes, CEILINGS["max_words"] * WORD_BYTES),
+        }
+        for name, (value, most) in ranges.items():
+            check_range(name, 1 if value is None else value, 1, most)
+        for side in self.size or ():
+            check_range("a side of hold-size", side, MIN_SIDE, MAX_SIDE)
+        for name in self.families or ():
+            check_choice("a feature", name, FAMILIES)
+        if self.pixels not in (None, *PIXELS_A_CLOCK):
+            raise InputError(f"pixels must be one of {PIXELS_A_CLOCK}, not {self.pixels}")
+
+
+def choose_capacity(packed: Packed, options: EngineOptions) -> Capacity:
+    """The model may exceed what the options ask for: see ``shortages``."""
+    limits = _tree_limits(packed.needs, options)
+    # With the paper's covariance distance, each lane has an arithmetic unit.
+    lanes = options.lanes or (1 if limits.get("max_cov_lines") else LANES)
+    rows = -(-(options.prototypes or PROTOTYPES) // lanes) * packed.words
+    return TreeCapacity(
+        limits=limits,
+        lanes=lanes,
+        gallery_words=_whole_blocks(max(rows, limits["max_words"])),
+        pixels=options.pixels or 1,
+    )
+
+
+def shortages(needs: Mapping[str, int], limits: Mapping[str, int]) -> Iterator[str]:
+    for name, need in needs.items():
+        there = limits.get(name, 0)
+        if is_exact(name) and need != there:
+            yield f"{need} for {LIMITS[name]}, where the engine has {there}"
+        elif need > there:
+            yield f"{need:,} {LIMITS[name]}, of {there:,} that the engine holds"
+
+
+def _tree_limits(needs: Mapping[str, int], options: EngineOptions) -> dict[str, int]:
+    limits = dict(needs)
+    families = [name for name in FAMILIES if limits.pop(f"max_{name}_lines", 0)]
+    if not options.snug:
+        # Kernels reach no further than three times the largest distance of HOG or Haar.
+        roomy = ROOMY | {"max_reach_bits": needs["descriptor_bits"] + 5}
+        limits |= {name: max(least, needs[name]) for name, least in roomy.items()}
+        limits |= {name: _whole_blocks(limits[name]) for name in CEILINGS}
+        families += DEFAULT_FAMILIES
+    for name in options.families or families:
+        lines = needs.get(f"max_{name}_lines", 0)
+        limits[f"max_{name}_lines"] = lines if options.snug and lines else max(lines, GRID_LINES)
+    if limits.get("max_hog_lines"):
+        limits.setdefault("hog_bins", HOG_BINS)
+    if options.splits:
+        # Each split may have a feature of its own, and Haar filters come in pairs.
+        features = min(options.splits + 1, CEILINGS["max_features"])
+        limits |= {"max_steps": options.splits, "max_features": features}
+    if options.bytes:
+        limits["max_words"] = -(-options.bytes // WORD_BYTES)
+    if options.size:
+        limits["max_width"], limits["max_height"] = options.size
+    if options.rbf is not None:
+        limits["max_rbf"] = int(options.rbf)
+    limits["max_features"] = min(limits["max_features"], 2 * limits["max_words"])
+    return limits
+
+
+def _whole_blocks(depth: int) -> int:
+    """Block RAMs of a power of two need no multiplexer behind them."""
+    return 1 << (depth - 1).bit_length()

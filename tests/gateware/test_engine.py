@@ -1,0 +1,98 @@
+"""The bare engine against the integer model, in Amaranth's simulator."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from simkrt_hw.engine.sizing import EngineOptions, choose_capacity
+from simkrt_hw.engine.splits import OPEN_SLOTS, schedule
+from simkrt_hw.engine.trees import pack_trees
+from simkrt_hw.gateware.engine.core import Engine
+from simkrt_hw.gateware.engine.store import Task
+from simkrt_hw.gateware.engine.trees.layout import PIXELS_A_CLOCK, SPLIT_LATENCY
+from simkrt_hw.sim import engine_bench
+from simkrt_hw.sim.engine_bench import Job
+from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.haar import SHAPES, Haar
+from simkrt_model.descriptors.hog import Hog
+from simkrt_model.formats import Formats
+from simkrt_model.images import Preprocessing
+from simkrt_model.kernels import FixedKernel, Linear
+from simkrt_model.model import Model
+from simkrt_model.pixels import Rect
+from simkrt_model.tree import Leaf, Split, depth, splits
+from tests import strategies
+from tests.strategies import extreme_images
+
+FEW = max(settings.default.max_examples // 4, 1)
+
+
+def check(model, prototypes, queries, options, stall=0.0, seed=0):
+    """Enrol every prototype; then each query searches on chip, and compares from memory."""
+    integer, count = model.quantise(), len(prototypes)
+    packed = pack_trees(integer)
+    capacity = choose_capacity(packed, replace(options, prototypes=max(count, 1), snug=True))
+    fetched = packed.describe(prototypes).ravel().tolist() if count else []
+    jobs = [Job(Task.ENROL, prototypes[n], n) for n in reversed(range(count))]
+    for query in queries:
+        jobs += [Job(Task.SEARCH, query, count), Job(Task.COMPARE, query, count, fetched)]
+    work = packed.work
+    patience = 30 * (work.scan[1] + work.describe + (count + 1) * (work.measure + work.score))
+    results = engine_bench.run(
+        Engine(capacity, packed.contents), jobs, patience=patience, stall=stall, seed=seed
+    )
+    descriptions = packed.describe(np.array([job.image for job in jobs])).tolist()
+    assert [result.description for result in results] == descriptions
+    expected = [[]] * count
+    for query in queries:
+        repeated = np.broadcast_to(query, prototypes.shape)
+        expected += [integer.score_images(repeated, prototypes).tolist() if count else []] * 2
+    assert [result.scores for result in results] == expected
+
+
+@settings(max_examples=FEW * 2)
+@given(st.data(), strategies.engine_models(), strategies.stalls, strategies.seeds)
+def test_drawn_engines_equal_the_model(data, model, stall, seed):
+    lanes, pixels = data.draw(st.integers(1, 3)), data.draw(st.sampled_from(PIXELS_A_CLOCK))
+    count = data.draw(st.sampled_from([lanes + 1, 1, 0, 2 * lanes]))
+    images = data.draw(strategies.images(model.preprocessing.shape, count + 1))
+    check(model, images[1:], images[:1], EngineOptions(lanes, pixels), stall, seed)
+
+
+@pytest.mark.parametrize(("channels", "pixels"), [(3, 1), (1, 4)])
+def test_whole_images_of_extremes_overflow_nothing(channels, pixels):
+    whole = Rect(0, 0, 12, 6)
+    features = [Feature(Haar(shape, channels - 1), whole) for shape in SHAPES]
+    features += [Feature(Hog(floor=floor), whole) for floor in (1, 255)]
+    trees = [Split(n, Linear(1, 1), Leaf(1), Leaf(-1)) for n in range(len(features))]
+    model = Model(Preprocessing(12, 6, channels), tuple(features), tuple(trees))
+    images = extreme_images(model.preprocessing.shape)
+    check(model, images[1:], images[:1], EngineOptions(2, pixels))
+
+
+def chain(length):
+    kernel = FixedKernel(1, 1, Formats())
+    return Split(0, kernel, chain(length - 1), Leaf(1)) if length else Leaf(0)
+
+
+def full(levels):
+    kernel = FixedKernel(1, 1, Formats())
+    return Split(0, kernel, full(levels - 1), full(levels - 1)) if levels else Leaf(0)
+
+
+def test_many_small_trees_need_no_pause():
+    assert len(schedule((chain(4),) * 60 + (full(2),) * 68, {0: 0})) == 60 * 4 + 68 * 3
+
+
+@pytest.mark.parametrize("trees", [(chain(64),), (full(11),), (full(7),) * 9 + (chain(30),) * 30])
+def test_any_forest_is_ordered_within_a_bound_on_slots(trees):
+    rows, written = schedule(trees, {0: 0}), {}
+    for step, row in enumerate(rows):
+        if row and not row["root"]:
+            assert step - written[row["parent"]] >= SPLIT_LATENCY
+        written[row.get("slot")] = step
+    assert sum(map(bool, rows)) == len(splits(*trees))
+    assert max(row.get("slot", 0) for row in rows) <= OPEN_SLOTS + max(map(depth, trees))
