@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from simkrt_hw import fit, system
+from simkrt_hw import budget, fit, system
 from simkrt_hw.platforms.ulx3s import ULX3S_85F
 from simkrt_model.errors import FitError
 from simkrt_model.tree import walk
@@ -36,6 +36,6 @@ def run(root: Path) -> Iterator[Table]:
         # A build that misses the board's clock raises.
         table.add("clock (MHz)", "", built.fmax_mhz, f"{board.clock_hz / 1e6:g}: met")
         estimated = fit.estimate(model, board).resources
-        for field, name in fit.resource_names(board.device).items():
+        for field, name in budget.resource_names(board.device).items():
             table.add(name, f"{getattr(estimated, field):,}", f"{built.resources[field]:,}", "")
     yield table

@@ -71,8 +71,9 @@ def _build(folder: Path, session: Session, compiler: str, *flags: str) -> str:
     (folder / "job").write_bytes(session.labels.astype("<u4").tobytes() + images)
     sizes = f"-DPROTOTYPES={len(session.labels)}", f"-DQUERIES={len(session.queries)}"
     sources = [PROGRAM, folder / "simkrt_vote.c", *sorted(folder.glob("simkrt_soft*.c"))]
+    drivers = [path.name for path in folder.glob("*.c") if path.name in driver.PORTABLE]
     options = [flag for flag in flags if not flag.startswith("-l")]
-    _call(folder, compiler, *driver.STRICT_FLAGS, *options, "-c", *driver.SOURCES)
+    _call(folder, compiler, *driver.STRICT_FLAGS, *options, "-c", *drivers)
     _call(folder, compiler, *driver.STRICT_FLAGS, *sizes, "-I.", *sources, *flags, "-o", "program")
     return str(folder / "program")
 

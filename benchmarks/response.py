@@ -13,7 +13,6 @@ from matplotlib.ticker import NullLocator, StrMethodFormatter
 from simkrt_hw.firmware import firmware_files
 from simkrt_hw.platforms.sdram import MT48LC4M32B2
 from simkrt_hw.sim.system_bench import Answer, Session
-from simkrt_hw.system import fingerprint
 from simkrt_hw.system_simulation import expected_answers, run_with_sdram
 from simkrt_model.learning.settings import FAMILIES, Settings
 from simkrt_model.model import Model
@@ -105,7 +104,7 @@ def _session(root: Path, queries: int) -> Session:
 @contextmanager
 def _firmware(model: Model) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
-        for name, text in firmware_files(model, fingerprint(model.quantise()), None).items():
+        for name, text in firmware_files(model).items():
             Path(folder, name).write_text(text)
         yield Path(folder)
 

@@ -1,5 +1,6 @@
 """The co-processor's register map. The gateware, the C header and the manual all derive from it."""
 
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ class Code(IntEnum):
 
     doc: str
 
-    def __new__(cls, value: int, doc: str) -> "Code":
+    def __new__(cls, value: int, doc: str = "") -> "Code":
         member = int.__new__(cls, value)
         member._value_, member.doc = value, doc
         return member
@@ -186,3 +187,16 @@ def image_words(shape: tuple[int, int, int]) -> int:
     """In memory an image is its bytes in raster order, low byte first, padded to whole words."""
     height, width, channels = shape
     return -(-height * width * channels // WORD_BYTES)
+
+
+def is_exact(limit: str) -> bool:
+    return not limit.startswith("max_")
+
+
+def shortages(needs: Mapping[str, int], limits: Mapping[str, int]) -> Iterator[str]:
+    for name, need in needs.items():
+        there = limits.get(name, 0)
+        if is_exact(name) and need != there:
+            yield f"{need} for {LIMITS[name]}, where the engine has {there}"
+        elif need > there:
+            yield f"{need:,} {LIMITS[name]}, of {there:,} that the engine holds"

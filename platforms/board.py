@@ -17,7 +17,7 @@ class Design:
     """What a board is given to build a project around.
 
     ``peripheral()`` makes the co-processor as an Amaranth component. ``verilog()`` is the same as
-    the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and ``dma_*``. ``firmware``
+    the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and ``dma_*``. ``firmware()``
     maps file names to C sources. ``shape`` is an image's height, width and channels.
     """
 
@@ -25,7 +25,7 @@ class Design:
     shape: tuple[int, int, int]
     peripheral: Callable[[], Slave]
     verilog: Callable[[], str]
-    firmware: Mapping[str, str]
+    firmware: Callable[[], Mapping[str, str]]
 
 
 @dataclass(frozen=True)

@@ -2,23 +2,30 @@
 
 from simkrt_hw.gateware import registers
 from simkrt_hw.gateware.avalon import READ_LATENCY
+from simkrt_hw.gateware.engine.tables import DESCRIPTION
 
 from .templating import packaged, render
 
-SOURCES = ("simkrt_device.c", "simkrt_gallery.c", "simkrt_vote.c")
-HEADERS = ("simkrt.h", "simkrt_port.h")
+COMMON = (
+    *("simkrt.h", "simkrt_port.h", "simkrt_private.h"),
+    *("simkrt_device.c", "simkrt_gallery.c", "simkrt_vote.c"),
+)
+NETWORK = ("simkrt_network.c",)
+ENGINE = ("simkrt_engine.h", "simkrt_engine.c", "simkrt_load.c")
+PORTABLE = (*COMMON, *NETWORK, *ENGINE)
 # These need the Nios II HAL.
 APPLICATION = ("simkrt_port_nios2.c", "main.c")
 # All the firmware compiles under these.
 STRICT_FLAGS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror")
 
 
-def driver_files() -> dict[str, str]:
-    """All that no model has a say in."""
-    names = (*HEADERS, *SOURCES, *APPLICATION)
-    fixed = {name: packaged(__package__, f"firmware/{name}") for name in names}
-    header = render(__package__, "firmware/simkrt_regs.h.jinja", map=registers)
-    return fixed | {"simkrt_regs.h": header}
+def fixed_files(*names: str) -> dict[str, str]:
+    return {name: packaged(__package__, f"firmware/{name}") for name in names}
+
+
+def register_header() -> str:
+    template = "firmware/simkrt_regs.h.jinja"
+    return render(__package__, template, map=registers, description=DESCRIPTION.address())
 
 
 def register_manual() -> str:

@@ -1,11 +1,14 @@
 """Using the co-processor of a serial board."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from amaranth.lib import data
 
+from simkrt_hw.gateware.engine.tables import Contents
 from simkrt_hw.gateware.protocol import VERSION, Action, Fact
 from simkrt_hw.gateware.registers import (
     ADDRESS,
@@ -20,14 +23,18 @@ from simkrt_hw.gateware.registers import (
     Command,
     Fault,
     image_words,
+    shortages,
 )
 from simkrt_model.errors import FitError, InputError
 from simkrt_model.progress import track
 
-from .serial_link import Link, Port, step
+from .serial_link import Link, step
 
 # A command may take this many times its due, and as long as the core waits for memory.
 SLOWDOWN, SPARE_CYCLES = 4, 2 << PATIENCE_BITS
+# Words of a table in one packet: few, because a lost packet is sent again whole.
+TABLE_WORDS = 64
+SETTLING_POLLS = 1000
 MATCH = ("match_index", "match_low", "match_high")
 
 
@@ -44,22 +51,24 @@ class Ranking(NamedTuple):
         return Ranking(tuple(best[:MATCHES]), checksum, self.cycles + other.cycles)
 
 
-class Coprocessor:
-    """Refuses any board but one with the model of this ``fingerprint`` and image ``shape``.
+class Coprocessor(ABC):
+    """The core of a serial board. It compares a query with up to ``capacity`` prototypes."""
 
-    The query is at the start of the board's memory, and ``capacity`` prototypes follow it.
-    """
+    capacity: int
+    _period: int
+    _search: Command
 
-    def __init__(self, port: Port, fingerprint: int, shape: tuple[int, int, int]) -> None:
-        self.link, self._name, self._words = Link(port), port.name, image_words(shape)
-        memory_words, self._period = self._identify(fingerprint)
-        self.capacity = min(memory_words // self._words - 1, MAX_PROTOTYPES)
-        if self.capacity < 1:
+    def __init__(self, link: Link, shape: tuple[int, int, int], memory_words: int) -> None:
+        self.link, self._name, self._words = link, link.port.name, image_words(shape)
+        self._images = memory_words // self._words
+        if self._images < 2:
             raise FitError(
                 f"{self._name}: two images need {2 * self._words * WORD_BYTES:,} bytes, "
                 f"but the board's memory holds {memory_words * WORD_BYTES:,}"
             )
-        self.link.request(_writes(command=Command.ABORT))
+
+    @abstractmethod
+    def _enrol(self, prototypes: np.ndarray) -> None: ...
 
     def rank(self, queries: np.ndarray, prototypes: np.ndarray) -> list[Ranking]:
         """Each query's best matches. A gallery that exceeds the memory is loaded in parts."""
@@ -72,46 +81,28 @@ class Coprocessor:
     def parts(self, prototypes: int) -> int:
         return -(-prototypes // self.capacity)
 
-    def _identify(self, fingerprint: int) -> tuple[int, int]:
-        """(words of memory, cycles for each comparison)"""
-        asked = [step(Action.ASK, fact) for fact in (Fact.VERSION, Fact.MEMORY_WORDS)]
-        asked += _reads("id", "core", "model", "period")
-        reply = self.link.request(asked)
-        if len(reply) != len(asked) or reply[0] != VERSION:
-            raise InputError(f"{self._name}: the board speaks another protocol; build it again")
-        _, memory_words, magic, core_word, model, period = reply
-        core = _fields("core", core_word)
-        if (magic, core.version, core.arch) != (MAGIC, MAP_VERSION, Arch.NETWORK):
-            raise InputError(f"{self._name}: the board's core is not one that this SimKRT knows")
-        if model != fingerprint:
-            raise InputError(
-                f"{self._name}: the board holds another model (fingerprint {model:08x}, "
-                f"not {fingerprint:08x}); build this one and program the board with it"
-            )
-        return memory_words, period
-
     def _passes(self, queries: np.ndarray, prototypes: np.ndarray) -> Iterator[tuple[int, Ranking]]:
         for first in range(0, len(prototypes), self.capacity):
             part = prototypes[first : first + self.capacity]
             # Set before the images, so that a reset at any later time shows as a wrong count.
             self.link.request(_writes(query=0, gallery=self._words * WORD_BYTES, count=len(part)))
-            self._store(self._words, part)
+            self._enrol(part)
             for n in range(len(queries)):
                 self._store(0, queries[n : n + 1])
-                self._compare(len(part))
+                self._carry_out(self._search, len(part))
                 yield n, self._ranking(first, len(part))
 
     def _store(self, address: int, images: np.ndarray) -> None:
         padded = (image.tobytes().ljust(self._words * WORD_BYTES, b"\0") for image in images)
         self.link.store(address, b"".join(padded))
 
-    def _compare(self, count: int) -> None:
+    def _carry_out(self, command: Command, count: int) -> None:
         """The core's own counter times it, so a slow line or a slow clock is no time-out."""
         poll, left = (
             _reads("status", "cycles"),
             SLOWDOWN * (count + 1) * self._period + SPARE_CYCLES,
         )
-        word, cycles = self.link.request(_writes(command=Command.COMPARE) + poll)
+        word, cycles = self.link.request(_writes(command=command) + poll)
         while (status := _fields("status", word)).busy and not (status.done or status.error):
             before = word, cycles
             word, cycles = self.link.request(poll)
@@ -138,6 +129,67 @@ class Coprocessor:
 
     def _failed(self, cause: str) -> InputError:
         return InputError(f"{self._name}: {cause}")
+
+
+class NetworkBoard(Coprocessor):
+    """The query is at the start of the board's memory, and the prototypes follow it."""
+
+    _search = Command.COMPARE
+
+    def check(self, fingerprint: int) -> None:
+        held, self._period = self.link.request(_reads("model", "period"))
+        if held != fingerprint:
+            raise InputError(
+                f"{self._name}: the board holds another model (fingerprint {held:08x}, "
+                f"not {fingerprint:08x}); build this one and program the board with it"
+            )
+        self.capacity = min(self._images - 1, MAX_PROTOTYPES)
+
+    def _enrol(self, prototypes: np.ndarray) -> None:
+        self._store(self._words, prototypes)
+
+
+class EngineBoard(Coprocessor):
+    """Images pass through the board's memory, and prototypes stay in the engine's gallery."""
+
+    _search = Command.SEARCH
+
+    def load(self, needs: Mapping[str, int], contents: Contents) -> None:
+        limits = dict(zip(needs, self.link.request(_reads(*needs)), strict=True))
+        if lacking := list(shortages(needs, limits)):
+            raise FitError(f"{self._name}: the model needs {'; '.join(lacking)}")
+        for address, words in contents.items():
+            for row in range(0, len(words), TABLE_WORDS):
+                some = (_writes(table_data=word) for word in words[row : row + TABLE_WORDS])
+                self.link.request([*_writes(table=address + row), *chain(*some)])
+        for _ in range(SETTLING_POLLS):
+            status, self._period, self.capacity = self.link.request(
+                _reads("status", "period", "room")
+            )
+            if _fields("status", status).ready and self.capacity:
+                return
+        raise self._failed("the engine did not take the model")
+
+    def _enrol(self, prototypes: np.ndarray) -> None:
+        for place in range(len(prototypes)):
+            self._store(0, prototypes[place : place + 1])
+            self.link.request(_writes(place=place))
+            self._carry_out(Command.ENROL, 0)
+            self.link.request(_writes(command=Command.ACKNOWLEDGE))
+
+
+def identify(link: Link) -> tuple[Arch, int]:
+    """(the architecture, the words of the board's memory). It stops what the core was doing."""
+    asked = [step(Action.ASK, fact) for fact in (Fact.VERSION, Fact.MEMORY_WORDS)]
+    reply = link.request(asked := asked + _reads("id", "core"))
+    if len(reply) != len(asked) or reply[0] != VERSION:
+        raise InputError(f"{link.port.name}: the board speaks another protocol; build it again")
+    _, memory_words, magic, word = reply
+    core = _fields("core", word)
+    if (magic, core.version) != (MAGIC, MAP_VERSION) or core.arch not in list(Arch):
+        raise InputError(f"{link.port.name}: the board's core is not one that this SimKRT knows")
+    link.request(_writes(command=Command.ABORT))
+    return Arch(core.arch), memory_words
 
 
 def _reads(*names: str) -> list[int]:

@@ -1,6 +1,5 @@
 """A serial board in Verilator: the bridge, the image memory and the co-processor."""
 
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -23,15 +22,13 @@ TOP = "simkrt_serial"
 DIVISOR = MIN_DIVISOR
 # More than the bridge takes to carry out the longest request.
 ANSWER_CYCLES = 8 * PACKET_WORDS
-_ZERO_WORD = re.compile(r"^ *\w+\[\d+\] = 32'd0;\n", re.MULTILINE)
 
 
 def build(verilog: str, core: str, memory_words: int) -> Path:
     m = Module()
     m.domains.sync = sync = ClockDomain()
     m.submodules.system = system = SerialSystem(core, divisor=DIVISOR, memory_words=memory_words)
-    # A line to clear each word of the image memory would take most of the compiler's time.
-    board = _ZERO_WORD.sub("", to_verilog(m, TOP, [sync.clk, sync.rst, system.rx, system.tx]))
+    board = to_verilog(m, TOP, [sync.clk, sync.rst, system.rx, system.tx])
     sources = verilator.bench_sources(BENCH_FILES) | {"core.v": verilog, "board.v": board}
     flags = ["-CFLAGS", f"-DDIVISOR={DIVISOR}", "-CFLAGS", f"-DANSWER_CYCLES={ANSWER_CYCLES}"]
     return verilator.build(sources, [*flags, "-MAKEFLAGS", "OPT_FAST=-O1"])

@@ -13,11 +13,21 @@
 #include "simkrt.h"
 #include "simkrt_port.h"
 #include "verilated.h"
+#if SIMKRT_ARCH != SIMKRT_ARCH_NETWORK
+#include "simkrt_engine.h"
+#endif
 
 struct Job {
     Chip chip;
     Traffic traffic;
-    uint32_t seed, prototypes, queries, neighbors, threshold_low, threshold_high;
+    uint32_t seed, sessions;
+};
+
+// With no capacity, the prototypes join the gallery of the session before.
+struct Session {
+    simkrt_size size;
+    uint32_t model_words, capacity, spills, prototypes, queries, pairs, neighbors;
+    uint32_t threshold_low, threshold_high;
 };
 
 // Cycles that the processor spends around each access to a register.
@@ -105,47 +115,103 @@ void simkrt_port_flush(const void *start, size_t bytes) {
     memcpy((char *)board->sdram.words.data() + simkrt_port_address(start), start, bytes);
 }
 
-static void must(simkrt_status status, const simkrt_device &device) {
+static simkrt_device device;
+static simkrt_gallery gallery;
+
+static void must(simkrt_status status) {
     if (status == SIMKRT_OK) return;
-    char what[64];
-    snprintf(what, sizeof what, "status %d, fault %u", status, unsigned(device.fault));
+    char what[128];
+    if (status == SIMKRT_TOO_LARGE)
+        snprintf(what, sizeof what, "%u %s, of %u", device.shortage.needed, device.shortage.what,
+                 device.shortage.available);
+    else
+        snprintf(what, sizeof what, "status %d, fault %u", status, unsigned(device.fault));
     fail("driver", what);
 }
 
+static size_t image_bytes() { return gallery.size.width * gallery.size.height * gallery.size.channels; }
+
+static size_t image_words() { return (image_bytes() + 3) / 4; }
+
+// Memory holds a buffer for each query that can be pending, the gallery, and its descriptions.
+static uint32_t *buffer(uint32_t query) {
+    return board->cached.data() + 1 + query % SIMKRT_QUEUE * image_words();
+}
+
+static uint32_t *next_image(uint32_t query) {
+    memcpy(buffer(query), read_array<uint8_t>(image_bytes()).data(), image_bytes());
+    return buffer(query);
+}
+
+#if SIMKRT_ARCH == SIMKRT_ARCH_NETWORK
+constexpr uint32_t DEPTH = 1;
+static void load(const std::vector<uint32_t> &) {}
+static void prepare(const Session &) {}
+#else
+constexpr uint32_t DEPTH = SIMKRT_QUEUE;
+
+// A model that is refused is reported, and the session goes on with the one before.
+static void load(const std::vector<uint32_t> &model) {
+    const simkrt_status status = simkrt_load(&device, model.data(), 4 * model.size());
+    const simkrt_shortage &lack = device.shortage;
+    if (status == SIMKRT_TOO_LARGE)
+        printf("refused %u %s, of %u\n", lack.needed, lack.what, lack.available);
+    else if (status == SIMKRT_DAMAGED)
+        printf("refused damaged\n");
+    else
+        must(status), must(simkrt_holds(&device, model.data(), 4 * model.size()));
+}
+
+static void prepare(const Session &session) {
+    uint32_t *const spare = gallery.images + gallery.capacity * image_words();
+    const size_t words = board->cached.data() + board->cached.size() - spare;
+    if (session.capacity) must(simkrt_spill(&device, spare, session.spills ? words : 0));
+    must(simkrt_prepare(&device, &gallery));
+}
+#endif
+
+static void enrol(const Session &session) {
+    static std::vector<uint32_t> labels;
+    if (session.capacity) {
+        labels.resize(session.capacity);
+        simkrt_gallery_init_sized(&gallery, nullptr, labels.data(), session.capacity, session.size);
+        gallery.images = buffer(0) + SIMKRT_QUEUE * image_words();
+    }
+    for (uint32_t label : read_array<uint32_t>(session.prototypes))
+        must(simkrt_enrol(&gallery, read_array<uint8_t>(image_bytes()).data(), label));
+}
+
+static void verify(const Session &session) {
+    for (uint32_t n = 0; n < session.pairs; n++) {
+        const uint32_t *const a = next_image(0), *const b = next_image(1);
+        int same;
+        int64_t score;
+        must(simkrt_verify(&device, a, b, SIMKRT_NO_THRESHOLD, &same, &score));
+        printf("pair %lld\n", (long long)score);
+    }
+}
+
 // Every other query sleeps until the interrupt; the rest poll.
-static simkrt_ranking compare(simkrt_device &device, const simkrt_gallery &gallery,
-                              const uint32_t *query, bool sleeps) {
+static simkrt_ranking finish(bool sleeps) {
     simkrt_ranking ranking;
     simkrt_interrupt(&device, sleeps);
-    must(simkrt_start(&device, &gallery, query), device);
     const uint64_t cycles = uint64_t(gallery.count + 1) * device.period + SIMKRT_PATIENCE_CYCLES;
     if (sleeps && !board->await_interrupt(cycles * device.patience)) fail("interrupt", "never came");
-    must(sleeps ? simkrt_poll(&device, &ranking) : simkrt_wait(&device, &ranking), device);
-    if (board->await_interrupt(0)) fail("interrupt", "stayed high");
+    must(sleeps ? simkrt_poll(&device, &ranking) : simkrt_wait(&device, &ranking));
+    if (!device.pending && board->await_interrupt(0)) fail("interrupt", "stayed high");
+    simkrt_interrupt(&device, 0);
     return ranking;
 }
 
-int main() {
-    const Job job = read_array<Job>(1)[0];
-    const int64_t threshold = int64_t(uint64_t(job.threshold_high) << 32 | job.threshold_low);
-    board = std::make_unique<System>(job);
-    simkrt_device device;
-    must(simkrt_open(&device, 0), device);
-    // Memory that is slowed on purpose needs a longer wait.
-    device.patience *= 1 + job.traffic.extra_latency;
-
-    uint32_t *const query = board->cached.data() + 1;
-    std::vector<uint32_t> labels(job.prototypes);
-    simkrt_gallery gallery;
-    simkrt_gallery_init(&gallery, query + SIMKRT_IMAGE_WORDS, labels.data(), job.prototypes);
-    for (uint32_t label : read_array<uint32_t>(job.prototypes))
-        must(simkrt_enrol(&gallery, read_array<uint8_t>(SIMKRT_IMAGE_BYTES).data(), label), device);
-
-    for (uint32_t n = 0; n < job.queries; n++) {
-        memcpy(query, read_array<uint8_t>(SIMKRT_IMAGE_BYTES).data(), SIMKRT_IMAGE_BYTES);
-        const uint64_t began = board->now;
-        const simkrt_ranking ranking = compare(device, gallery, query, n % 2);
-        const simkrt_result result = simkrt_vote(&gallery, &ranking, job.neighbors, threshold);
+// As many queries are pending as the core takes. Each is timed from the answer before it.
+static void classify(const Session &session) {
+    const int64_t threshold = uint64_t(session.threshold_high) << 32 | session.threshold_low;
+    uint64_t began = board->now;
+    for (uint32_t n = 0, started = 0; n < session.queries; n++, began = board->now) {
+        while (started < session.queries && device.pending < DEPTH)
+            must(simkrt_start(&device, &gallery, next_image(started++)));
+        const simkrt_ranking ranking = finish(n % 2);
+        const simkrt_result result = simkrt_vote(&gallery, &ranking, session.neighbors, threshold);
         printf("answer %llu %d %lld %u", (unsigned long long)(board->now - began),
                int32_t(result.label), (long long)result.score, ranking.checksum);
         for (uint32_t rank = 0; rank < ranking.found; rank++)
@@ -153,11 +219,29 @@ int main() {
         printf("\n");
         fflush(stdout);
     }
-    const Sdram &sdram = board->sdram;
+}
+
+static void run(const Session &session) {
+    if (session.model_words) load(read_array<uint32_t>(session.model_words));
+    enrol(session);
+    prepare(session);
+    verify(session);
+    Sdram &sdram = board->sdram;
+    sdram.reads = sdram.row_misses = sdram.refreshes = sdram.cpu_reads = 0;
+    classify(session);
     printf("memory");
     for (uint64_t count : {sdram.reads, sdram.row_misses, sdram.refreshes, sdram.cpu_reads})
         printf(" %llu", (unsigned long long)count);
     printf("\n");
+}
+
+int main() {
+    const Job job = read_array<Job>(1)[0];
+    board = std::make_unique<System>(job);
+    must(simkrt_open(&device, 0));
+    // Memory that is slowed on purpose needs a longer wait.
+    device.patience *= 1 + job.traffic.extra_latency;
+    for (uint32_t n = 0; n < job.sessions; n++) run(read_array<Session>(1)[0]);
     board.reset();
     return 0;
 }

@@ -1,7 +1,8 @@
 """Runs the C driver against the Verilated co-processor and a model of the shared SDRAM."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from simkrt_hw.gateware.avalon import READ_LATENCY
 from simkrt_hw.gateware.registers import ADDRESS_BITS
-from simkrt_hw.platforms import driver
 from simkrt_hw.platforms.sdram import Sdram, cycles
 
 from . import verilator
@@ -40,7 +40,11 @@ class Answer(NamedTuple):
 class Session:
     """Enrol ``prototypes`` under ``labels``, then classify each of ``queries``.
 
-    ``threshold`` is a score. ``stall`` is the chance of an extra wait state in each cycle.
+    ``threshold`` is a score. ``stall`` is the chance of an extra wait state in each cycle; a run
+    takes it and ``seed`` from its first session. ``pairs`` of images are verified before the queries.
+
+    An engine first loads ``model``, a packed one, and is lent memory for descriptions if it
+    ``spills``. A session that ``extends`` adds to the gallery of the one before.
     """
 
     prototypes: np.ndarray
@@ -50,25 +54,29 @@ class Session:
     threshold: int | None = None
     stall: float = 0.0
     seed: int = 0
+    pairs: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
+    model: bytes = b""
+    extends: bool = False
+    spills: bool = True
 
 
 @dataclass
 class Outcome:
-    """``failure`` is why the run ended early: a breach of the bus's rules, or a driver's error."""
+    """``failure`` is why the run ended early: a breach of the bus's rules, or a driver's error.
+
+    ``refusal`` is why the session's model was not loaded. ``memory`` is counted during the queries.
+    """
 
     answers: list[Answer] = field(default_factory=list)
     cycles: list[int] = field(default_factory=list)
     memory: dict[str, int] = field(default_factory=dict)
     failure: str | None = None
+    pairs: list[int] = field(default_factory=list)
+    refusal: str | None = None
 
 
-def build(verilog: str, top: str, firmware: Mapping[str, str]) -> Path:
-    sources = {
-        name: text
-        for name, text in firmware.items()
-        if name in driver.SOURCES or name.endswith(".h")
-    }
-    sources |= verilator.bench_sources(BENCH_FILES) | {"core.v": verilog}
+def build(verilog: str, top: str, driver: Mapping[str, str]) -> Path:
+    sources = {**driver, **verilator.bench_sources(BENCH_FILES), "core.v": verilog}
     flags = [f"-DCORE={top}", f"-DADDRESS_BITS={ADDRESS_BITS}", "-MAKEFLAGS", "OPT_FAST=-Os"]
     flags += [
         "-CFLAGS",
@@ -79,35 +87,57 @@ def build(verilog: str, top: str, firmware: Mapping[str, str]) -> Path:
     return verilator.build(sources, flags)
 
 
-def run(program: Path, session: Session, chip: Sdram, clock_hz: int) -> Outcome:
-    outcome = Outcome()
-    for line in verilator.run(program, _job(session, chip, clock_hz), len(session.queries)):
-        kind, _, rest = line.strip().partition(" ")
+def run(program: Path, sessions: Sequence[Session], chip: Sdram, clock_hz: int) -> list[Outcome]:
+    """The sessions follow one another with no reset."""
+    outcomes, now = [Outcome() for _ in sessions], 0
+    lines = sum(len(session.queries) + len(session.pairs) + 1 for session in sessions)
+    for line in verilator.run(program, _job(sessions, chip, clock_hz), lines):
+        (kind, _, rest), outcome = line.strip().partition(" "), outcomes[now]
         if kind == "failed":
             outcome.failure = rest
+        elif kind == "refused":
+            outcome.refusal = rest
+        elif kind == "pair":
+            outcome.pairs.append(int(rest))
         elif kind == "memory":
             names = ("reads", "row_misses", "refreshes", "cpu_reads")
-            outcome.memory = dict(zip(names, map(int, rest.split()), strict=True))
+            outcome.memory, now = dict(zip(names, map(int, rest.split()), strict=True)), now + 1
         else:
             took, label, score, checksum, *best = map(int, rest.split())
             matches = tuple(zip(best[::2], best[1::2], strict=True))
             outcome.answers.append(Answer(label, score, checksum, matches))
             outcome.cycles.append(took)
-    return outcome
+    return outcomes
 
 
-def _job(session: Session, chip: Sdram, clock_hz: int) -> bytes:
-    """``struct Job`` of system.cpp, then the labels, the prototypes and the queries."""
+def _job(sessions: Sequence[Session], chip: Sdram, clock_hz: int) -> bytes:
+    """``struct Job`` of system.cpp, then the sessions."""
     times = (chip.t_rcd, chip.t_rp, chip.t_ras, chip.t_rc, chip.t_rrd, chip.t_rfc)
-    threshold = NO_THRESHOLD if session.threshold is None else session.threshold
-    words = [
+    stall, seed = sessions[0].stall, sessions[0].seed
+    header = _words(
         *(chip.banks, chip.rows, chip.columns, chip.cas_latency),
         *(cycles(time, clock_hz) for time in times),
         *(int(chip.refresh_interval * clock_hz / 1e9), CONTROLLER_CYCLES, MAX_PENDING),
-        *(int(CPU_MISSES * 2**32), int(session.stall * 2**32), int(session.stall * EXTRA_LATENCY)),
-        *(session.seed % 2**32, len(session.labels), len(session.queries), session.neighbors),
-        *(threshold % 2**32, threshold % 2**64 >> 32),
-        *session.labels.tolist(),
-    ]
-    images = session.prototypes.tobytes() + session.queries.tobytes()
-    return np.array(words, np.uint32).tobytes() + images
+        *(int(CPU_MISSES * 2**32), int(stall * 2**32), int(stall * EXTRA_LATENCY)),
+        *(seed, len(sessions)),
+    )
+    return header + b"".join(_session(s, sessions[n + 1 :]) for n, s in enumerate(sessions))
+
+
+def _session(session: Session, later: Sequence[Session]) -> bytes:
+    """``struct Session``, then the model, the labels and the images."""
+    (_, height, width, channels), count = session.queries.shape, len(session.labels)
+    added = sum(len(each.labels) for each in takewhile(lambda each: each.extends, later))
+    threshold = NO_THRESHOLD if session.threshold is None else session.threshold
+    header = _words(
+        *(width, height, channels, len(session.model) // 4),
+        *(0 if session.extends else max(count + added, 1), session.spills),
+        *(count, len(session.queries), len(session.pairs), session.neighbors),
+        *(threshold, threshold >> 32),
+    )
+    images = (each.tobytes() for each in (session.prototypes, session.pairs, session.queries))
+    return b"".join([header, session.model, _words(*session.labels.tolist()), *images])
+
+
+def _words(*values: int) -> bytes:
+    return np.array([value % 2**32 for value in values], np.uint32).tobytes()

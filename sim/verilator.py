@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -21,6 +22,8 @@ FLAGS = (
     *("--output-split", "40000", "--output-split-cfuncs", "5000", "--x-assign", "fast"),
     *("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0", "-MAKEFLAGS", "OPT_GLOBAL=-O1"),
 )
+# Verilator clears memories itself, and a line for each word would take most of the compiler's time.
+_ZERO_WORD = re.compile(r"^ *\w+\[\d+\] = \d+'[dh]0+;\n", re.MULTILINE)
 
 
 def version() -> str:
@@ -40,7 +43,7 @@ def build(sources: Mapping[str, str], flags: Sequence[str]) -> Path:
         # Not in the cache folder: make cannot work in a path with spaces, as home folders have.
         with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
             for name, text in sources.items():
-                Path(scratch, name).write_text(text, "utf-8")
+                Path(scratch, name).write_text(_ZERO_WORD.sub("", text), "utf-8")
             _call(command, scratch)
             _store(Path(scratch, "obj_dir", PROGRAM), program)
     return program

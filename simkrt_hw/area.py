@@ -70,8 +70,8 @@ def _multipliers(a_bits: int, b_bits: int, family: Family) -> float:
 
 
 def _stratix_memory(memory: Memory) -> Resources:
-    """Every memory of a network has initial contents, so none can be an M-RAM."""
-    depth, width, written, reads = memory
+    """A memory with initial contents cannot be an M-RAM."""
+    depth, width, written, reads, _ = memory
     bits = depth * width
     if bits < MIN_PROXY_FILL * M10K.bits * M10K.needed(depth, width) * reads:
         # An ALUT chooses among four stored bits, or holds 64 constant ones.
@@ -85,7 +85,7 @@ def _stratix_memory(memory: Memory) -> Resources:
 
 
 def _ecp5_memory(memory: Memory) -> Resources:
-    depth, width, written, reads = memory
+    depth, width, written, reads, _ = memory
     if depth * width > MAX_LUT_MEMORY_BITS:
         return Resources(memory_blocks=1, memory_bits=EBR.bits) * EBR.needed(depth, width) * reads
     # A bit of a word takes a LUT for each 16 words, and as much again for a write port.

@@ -1,33 +1,65 @@
 """The C sources that go with a model."""
 
+import numpy as np
+
 from simkrt_model.dataset import Dataset
 from simkrt_model.model import Model
 
+from .engine import packed
+from .engine.methods import pack
+from .fingerprint import fingerprint
 from .firmware_examples import example_files
-from .gateware.registers import image_words
+from .gateware import registers
+from .gateware.registers import Arch, image_words
 from .platforms import driver
 from .platforms.software.sources import software_files
 from .platforms.templating import render
 
 # Keeps the driver's arithmetic on scores within 64 bits, whatever a model's labels.
 MAX_FRACTION_BITS = 50
+BUILT_IN = "simkrt_packed_model"
 
 
-def firmware_files(model: Model, fingerprint: int, gallery: Dataset | None, capacity=None) -> dict[str, str]:
+def firmware_files(
+    model: Model, gallery: Dataset | None = None, *, engine: bool = False
+) -> dict[str, str]:
     """One folder: the driver, the software model, and a program that enrols ``gallery``."""
     integer = model.quantise()
-    files = driver.driver_files() | {"simkrt_model.h": _model_header(model, fingerprint)}
+    files = driver_files(model, engine=engine) | driver.fixed_files(*driver.APPLICATION)
     return files | software_files(integer) | example_files(integer, gallery)
 
 
-def _model_header(model: Model, fingerprint: int) -> str:
+def driver_files(model: Model, *, engine: bool = False) -> dict[str, str]:
+    """All but the port. An engine's driver holds ``model``, and loads it when it opens."""
+    files = driver.fixed_files(*driver.COMMON, *(driver.ENGINE if engine else driver.NETWORK))
+    files["simkrt_regs.h"] = driver.register_header()
+    if not engine:
+        return files | {"simkrt_model.h": _model_header(model, Arch.NETWORK, 0)}
+    data = pack(model.quantise(), model.threshold)
+    facts = {"packed": packed, "map": registers, "fraction_bits": MAX_FRACTION_BITS}
+    return files | {
+        "simkrt_model.h": _model_header(model, data.arch, data.words),
+        "simkrt_packed.h": render(driver.__package__, "firmware/simkrt_packed.h.jinja", **facts),
+        f"{BUILT_IN}.c": packed_source(data.to_bytes(), BUILT_IN),
+    }
+
+
+def packed_source(content: bytes, name: str) -> str:
+    """A packed model as the C array ``name``, which must be an identifier."""
+    words = np.frombuffer(content, "<u4").tolist()
+    return render(driver.__package__, f"firmware/{BUILT_IN}.c.jinja", name=name, words=words)
+
+
+def _model_header(model: Model, arch: Arch, description_words: int) -> str:
     integer, threshold = model.quantise(), model.threshold or None
     return render(
         driver.__package__,
         "firmware/simkrt_model.h.jinja",
-        fingerprint=fingerprint,
+        arch=arch,
+        fingerprint=fingerprint(integer),
         image=model.preprocessing,
         words=image_words(model.preprocessing.shape),
+        description_words=description_words,
         one=1 << min(max(integer.score_fraction_bits, 0), MAX_FRACTION_BITS),
         threshold=threshold,
         least_score=threshold and integer.least_score(threshold),

@@ -1,46 +1,54 @@
-"""Whether a model fits a board, how fast it would run, and what to do if it is too large."""
+"""Whether a model fits a board, and how fast it would run.
+
+With a ``capacity`` the design is an engine of that capacity, and with none a network.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 
-from simkrt_model.descriptors.covariance import Covariance, LogCovariance
-from simkrt_model.descriptors.hog import Hog
 from simkrt_model.errors import FitError
-from simkrt_model.formats import Formats, as_options
-from simkrt_model.kernels import Rbf
 from simkrt_model.limits import MAX_NETWORK_SPLITS
 from simkrt_model.model import Model
-from simkrt_model.tree import Leaf, Node, splits
 
-from .area import estimate_network, plan, price
+from . import advice, area
+from .budget import exceeded, placed
+from .engine import area as engine_area
+from .engine.methods import pack
+from .engine.packed import Packed
+from .engine.speed import query_cycles
+from .gateware.engine.core import Capacity
 from .gateware.registers import WORD_BYTES, image_words
 from .parts import network_parts
 from .platforms.board import Board
-from .platforms.devices import LOGIC_UNITS, M512, M_RAM, Device
+from .platforms.sdram import Sdram
 from .resources import Resources
-from .shell import surroundings
+from .shell import board_parts, surroundings
 
-# The rest of a part's logic and registers is left for routing, and for the estimate's error.
-USABLE = 0.9
-# Advice aims lower still, because a model that is trained again chooses other features.
-ADVICE_MARGIN = 0.9
-NARROW = Formats(descriptor_bits=6, kernel_bits=5, membership_bits=8, label_bits=8)
 NO_ROOM = "Fewer splits will not help: train with a smaller --size, or use a larger board."
+SMALLER_ENGINE = (
+    "Ask for fewer --lanes or --hold-prototypes, or a --snug engine; "
+    "or train with a smaller --size or --max-bytes."
+)
+# A query's time is estimated for a gallery of this size, unless another is given.
+PROTOTYPES = 32
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """``resources`` are the whole system's, and ``core`` the bare network's part of them.
+    """``resources`` are the whole system's, and ``core`` the bare network's or engine's part.
 
     ``exceeded`` has a phrase for each resource that runs out. ``max_splits`` should fit.
     """
 
+    arch: str
     resources: Resources
     core: Resources
     stages: dict[str, Resources]
-    cycles_per_comparison: int
+    cycles_per_comparison: float
     comparisons_per_second: float
+    prototypes: int
+    cycles_per_query: int
+    queries_per_second: float
     exceeded: list[str]
     max_splits: int | None = None
     advice: tuple[str, ...] = ()
@@ -50,153 +58,108 @@ class Estimate:
         return not self.exceeded
 
 
-def estimate(model: Model, board: Board) -> Estimate:
-    device, integer = board.device, model.quantise()
-    schedule = plan(integer)
-    stages = price(network_parts(integer, schedule), device.family)
-    core = sum(stages.values(), Resources())
-    stages |= surroundings(model.preprocessing.shape, board)
-    total = _placed(sum(stages.values(), Resources()), device)
-    cramped = list(_image_shortage(model, board))
-    exceeded = [*_exceeded(model, total, device), *cramped]
-    rate = board.clock_hz / schedule.period
-    found = Estimate(total, core, stages, schedule.period, rate, exceeded)
-    if found.fits:
+def estimate(
+    model: Model,
+    board: Board,
+    capacity: Capacity | None = None,
+    prototypes: int = PROTOTYPES,
+    *,
+    advise: bool = True,
+) -> Estimate:
+    if capacity:
+        return _engine(pack(model.quantise()), capacity, board, prototypes)
+    found = _network(model, board, prototypes)
+    if found.fits or not advise:
         return found
-    if cramped or _load(_system(_first_splits(model, 0), board), device) > 1:
+    if any(_image_shortage(model.preprocessing.shape, board)) or not advice.fewer_splits_help(
+        model, board
+    ):
         return replace(found, advice=(NO_ROOM,))
-    most = _splits_that_fit(model, total, board)
-    return replace(found, max_splits=most, advice=tuple(_advice(model, total, board, most)))
+    most = advice.splits_that_fit(model, found.resources, board)
+    hints = tuple(advice.advice(model, found.resources, board, most))
+    return replace(found, max_splits=most, advice=hints)
 
 
-def check_fits(model: Model, board: Board, name: str = "the model") -> Estimate:
+def network_fits(model: Model, board: Board) -> bool:
+    return advice.network_size(model) <= MAX_NETWORK_SPLITS and _network(model, board, 1).fits
+
+
+def engine_fits(packed: Packed, capacity: Capacity, board: Board) -> bool:
+    return _engine(packed, capacity, board, 1).fits
+
+
+def check_fits(
+    model: Model, board: Board, name: str = "the model", capacity: Capacity | None = None
+) -> Estimate:
     """The estimate, or a ``FitError`` that says what runs out and what to do."""
-    found = estimate(model, board)
+    found = estimate(model, board, capacity)
     if not found.fits:
         raise FitError(
-            f"{name} does not fit the {board.device.name}: it needs an estimated "
-            f"{'; '.join(found.exceeded)}. {' '.join(found.advice)}"
+            f"{name} does not fit the {board.device.name} as {'an' if capacity else 'a'} "
+            f"{found.arch}: it needs an estimated {'; '.join(found.exceeded)}. "
+            f"{' '.join(found.advice)}"
         )
     return found
 
 
 def check_image_memory(model: Model, board: Board) -> None:
-    for shortage in _image_shortage(model, board):
+    for shortage in _image_shortage(model.preprocessing.shape, board):
         raise FitError(f"{board.name}: the model needs {shortage}. {NO_ROOM}")
 
 
-def capacity(device: Device) -> Resources:
-    """Without M-RAM, which a network cannot use."""
-    kinds = sorted(
-        ((block.bits, amount) for block, amount in device.blocks if block != M_RAM), reverse=True
+def check_sdram(words: int, what: str, chip: Sdram) -> None:
+    if words * WORD_BYTES > chip.size_bytes:
+        raise FitError(
+            f"{what} need {words * WORD_BYTES:,} bytes, but the {chip.name} holds "
+            f"{chip.size_bytes:,}; keep fewer with 'simkrt gallery'"
+        )
+
+
+def _network(model: Model, board: Board, prototypes: int) -> Estimate:
+    integer, shape = model.quantise(), model.preprocessing.shape
+    schedule = area.plan(integer)
+    core = area.price(network_parts(integer, schedule), board.device.family)
+    cycles = prototypes * schedule.period + image_words(shape)
+    found = _summed("network", shape, board, core, surroundings(shape, board), (prototypes, cycles))
+    if (size := advice.network_size(model)) > MAX_NETWORK_SPLITS:
+        found.exceeded.append(f"{size:,} splits, of {MAX_NETWORK_SPLITS:,} that a network holds")
+    rate = board.clock_hz / schedule.period
+    return replace(found, cycles_per_comparison=schedule.period, comparisons_per_second=rate)
+
+
+def _engine(packed: Packed, capacity: Capacity, board: Board, prototypes: int) -> Estimate:
+    core = engine_area.price(engine_area.engine_parts(capacity), board.device)
+    query = prototypes, query_cycles(packed, capacity, board, prototypes)
+    found = _summed("engine", packed.shape, board, core, {"board": board_parts(board)}, query)
+    return found if found.fits else replace(found, advice=(SMALLER_ENGINE,))
+
+
+def _summed(
+    arch: str,
+    shape: tuple[int, int, int],
+    board: Board,
+    core: dict[str, Resources],
+    around: dict[str, Resources],
+    query: tuple[int, int],
+) -> Estimate:
+    """``query`` is (prototypes, cycles)."""
+    (prototypes, cycles), stages = query, core | around
+    total = placed(sum(stages.values(), Resources()), board.device)
+    return Estimate(
+        arch=arch,
+        resources=total,
+        core=sum(core.values(), Resources()),
+        stages=stages,
+        cycles_per_comparison=cycles / prototypes,
+        comparisons_per_second=board.clock_hz * prototypes / cycles,
+        prototypes=prototypes,
+        cycles_per_query=cycles,
+        queries_per_second=board.clock_hz / cycles,
+        exceeded=[*exceeded(total, board.device), *_image_shortage(shape, board)],
     )
-    large, small, *_ = [amount for _, amount in kinds] + [0]
-    bits = sum(size * amount for size, amount in kinds)
-    return Resources(device.logic, device.registers, device.multipliers, large, small, bits)
 
 
-def resource_names(device: Device) -> dict[str, str]:
-    """The fields of ``Resources`` that can run out, as the part's maker calls them."""
-    names = {"logic": LOGIC_UNITS[device.family], "registers": "registers"}
-    names["multipliers"] = "18x18 multipliers"
-    if device.family == "stratix2":
-        small = {"small_blocks": "M512 blocks"} if M512 in dict(device.blocks) else {}
-        return names | {"memory_blocks": "M4K blocks"} | small
-    return names | {"memory_blocks": "EBR blocks"}
-
-
-def _system(model: Model, board: Board) -> Resources:
-    around = surroundings(model.preprocessing.shape, board).values()
-    return _placed(sum(around, estimate_network(model, board.device.family)), board.device)
-
-
-def _placed(needed: Resources, device: Device) -> Resources:
-    """A part with no small blocks spends a large one on each."""
-    if M512 in dict(device.blocks):
-        return needed
-    return replace(needed, memory_blocks=needed.memory_blocks + needed.small_blocks, small_blocks=0)
-
-
-def _image_shortage(model: Model, board: Board) -> Iterator[str]:
-    needed, there = 2 * WORD_BYTES * image_words(model.preprocessing.shape), board.image_bytes()
+def _image_shortage(shape: tuple[int, int, int], board: Board) -> Iterator[str]:
+    needed, there = 2 * WORD_BYTES * image_words(shape), board.image_bytes()
     if there is not None and needed > there:
         yield f"{needed:,} bytes of image memory for a query and a prototype, of {there:,}"
-
-
-def _limits(device: Device) -> dict[str, int]:
-    whole = capacity(device)
-    usable = replace(
-        whole, logic=int(USABLE * whole.logic), registers=int(USABLE * whole.registers)
-    )
-    return {field: getattr(usable, field) for field in resource_names(device)}
-
-
-def _load(needed: Resources, device: Device) -> float:
-    """The share of the scarcest resource: above 1, the design does not fit."""
-    # Of a resource that the part lacks, even one is too many.
-    return max(getattr(needed, field) / (limit or 0.5) for field, limit in _limits(device).items())
-
-
-def _exceeded(model: Model, needed: Resources, device: Device) -> Iterator[str]:
-    names = resource_names(device)
-    for field, limit in _limits(device).items():
-        if getattr(needed, field) > limit:
-            yield f"{getattr(needed, field):,} {names[field]}, of {limit:,} usable"
-    if (size := _size(model)) > MAX_NETWORK_SPLITS:
-        yield f"{size:,} splits, of {MAX_NETWORK_SPLITS:,} that a network holds"
-
-
-def _size(model: Model) -> int:
-    return max(len(splits(*model.trees)), len(model.trees))
-
-
-def _splits_that_fit(model: Model, needed: Resources, board: Board) -> int | None:
-    """Judged by the model's own first splits, which is what a smaller budget would learn."""
-    most, device = _size(model), board.device
-    while most > 1:
-        scaled = int(most * ADVICE_MARGIN / _load(needed, device))
-        most = max(1, min(most - 1, scaled, MAX_NETWORK_SPLITS))
-        needed = _system(_first_splits(model, most), board)
-        if _load(needed, device) <= (ADVICE_MARGIN if most > 1 else 1):
-            return most
-    return None
-
-
-def _first_splits(model: Model, most: int) -> Model:
-    taken = count()
-
-    def cut(node: Node) -> Node:
-        if isinstance(node, Leaf):
-            return node
-        if next(taken) >= most:
-            while not isinstance(node, Leaf):
-                node = node.left
-            return node
-        return replace(node, left=cut(node.left), right=cut(node.right))
-
-    trees = [cut(tree) for tree in model.trees[: most or 1]]
-    return replace(model, trees=tuple(t for t in trees if not isinstance(t, Leaf)) or (trees[0],))
-
-
-def _advice(model: Model, needed: Resources, board: Board, most: int | None) -> Iterator[str]:
-    device = board.device
-    if most:
-        yield f"Train with --max-splits {most}, which should fit."
-    used = {type(model.features[split.feature].descriptor) for split in splits(*model.trees)}
-    if used & {Covariance, LogCovariance}:
-        yield "Covariance is the costliest descriptor: try --features haar,hog."
-    elif Hog in used:
-        yield "A Haar filter is smaller than a histogram: try --features haar."
-    tables = any(isinstance(split.kernel, Rbf) for split in splits(*model.trees))
-    if tables and needed.memory_blocks > capacity(device).memory_blocks:
-        yield "Each RBF kernel has a table in memory: try --kernel linear."
-    widths = {name: min(bits, getattr(model.formats, name)) for name, bits in vars(NARROW).items()}
-    narrow = _system(replace(model, formats=Formats(**widths)), board)
-    if narrow.logic < needed.logic:
-        enough = _load(narrow, device) <= 1 and _size(model) <= MAX_NETWORK_SPLITS
-        yield (
-            f"Narrower widths ({as_options(Formats(**widths))}) save "
-            f"{1 - narrow.logic / needed.logic:.0%} of the logic, which is "
-            f"{'enough' if enough else 'not enough alone'}; "
-            "'simkrt compare --sweep' shows what they lose."
-        )

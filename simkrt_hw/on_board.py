@@ -9,10 +9,11 @@ from simkrt_model.errors import check_range
 from simkrt_model.knn import Votes, vote
 from simkrt_model.model import IntegerModel
 
-from .gateware.registers import MATCHES
-from .platforms.serial_driver import Coprocessor, Ranking
-from .platforms.serial_link import Port
-from .system import fingerprint
+from .engine.methods import pack
+from .fingerprint import fingerprint
+from .gateware.registers import MATCHES, Arch
+from .platforms.serial_driver import Coprocessor, EngineBoard, NetworkBoard, Ranking, identify
+from .platforms.serial_link import Link, Port
 
 UNRANKED = np.iinfo(np.int64).min
 
@@ -22,7 +23,16 @@ def check_neighbors(neighbors: int) -> None:
 
 
 def connect(model: IntegerModel, port: Port) -> Coprocessor:
-    return Coprocessor(port, fingerprint(model), model.preprocessing.shape)
+    """A network must hold ``model``; an engine is given it."""
+    link, shape = Link(port), model.preprocessing.shape
+    arch, memory_words = identify(link)
+    if arch == Arch.NETWORK:
+        network = NetworkBoard(link, shape, memory_words)
+        network.check(fingerprint(model))
+        return network
+    engine, packed = EngineBoard(link, shape, memory_words), pack(model)
+    engine.load(packed.needs, packed.contents)
+    return engine
 
 
 def classify(

@@ -36,6 +36,7 @@ class Memory(NamedTuple):
     width: int
     written: bool = False
     reads: int = 1
+    name: str = ""
 
 
 class Part(NamedTuple):

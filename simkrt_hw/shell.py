@@ -21,12 +21,13 @@ SCORE_BITS = 32
 
 def surroundings(shape: tuple[int, int, int], board: Board) -> dict[str, Resources]:
     """What the ``peripheral``'s shell and the ``board``'s own parts add to a network."""
-    family, own = board.device.family, board.overhead()
-    own_logic = Resources(own.logic, own.registers, own.multipliers)
-    return {
-        "peripheral": peripheral_shell(shape, family),
-        "board": own_logic + _memories(list(own.memories), family),
-    }
+    return {"peripheral": peripheral_shell(shape, board.device.family), "board": board_parts(board)}
+
+
+def board_parts(board: Board) -> Resources:
+    own = board.overhead()
+    logic = Resources(own.logic, own.registers, own.multipliers)
+    return logic + _memories(list(own.memories), board.device.family)
 
 
 def peripheral_shell(shape: tuple[int, int, int], family: Family) -> Resources:

@@ -75,6 +75,7 @@ class Report:
     cycles: int
     cycles_per_comparison: float
     latency_cycles: int
+    arch: str = "network"
 
     @property
     def passed(self) -> bool:

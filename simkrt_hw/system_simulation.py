@@ -4,29 +4,34 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from pathlib import Path
 
 import numpy as np
 
 from simkrt_model import limits
 from simkrt_model.dataset import Dataset
-from simkrt_model.errors import FitError, InputError, check_range
+from simkrt_model.errors import InputError, check_range
 from simkrt_model.evaluation import scorer, true_labels
 from simkrt_model.knn import NOBODY, vote
 from simkrt_model.model import IntegerModel, Model
 from simkrt_model.prototypes import random_indices
 
-from . import on_board
-from .fit import check_image_memory
-from .gateware.registers import MATCHES, WORD_BYTES, image_words
+from . import on_board, system
+from .engine.methods import pack
+from .firmware import driver_files
+from .fit import check_image_memory, check_sdram
+from .gateware.engine.core import Capacity
+from .gateware.registers import MATCHES, QUEUE, image_words
 from .platforms.board import Board
 from .platforms.sdram import Sdram
 from .platforms.serial_board import SerialBoard
 from .sim import serial_bench, system_bench, verilator
-from .sim.system_bench import Answer, Outcome, Session
+from .sim.system_bench import NO_THRESHOLD, Answer, Outcome, Session
 from .simulation import DEFAULT_COMPARISONS, Options
-from .system import TOP, design, emit_peripheral
 
 log = logging.getLogger(__name__)
+
+BATCH = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class SystemReport:
     """A mismatch is a query whose class, best matches or sum of scores differ from the model's."""
 
     simulator: str
+    arch: str
     queries: int
     prototypes: int
     comparisons: int
@@ -64,26 +70,32 @@ def simulate(
     options: Options,
     neighbors: int = 3,
     threshold: float | None = None,
+    capacity: Capacity | None = None,
 ) -> SystemReport:
-    """Classify ``images`` = (queries, prototypes) on a simulation of ``board``."""
-    queries, gallery = images
-    least = None if threshold is None else model.quantise().least_score(threshold)
-    session = Session(
-        gallery.images,
-        gallery.labels,
-        queries.images,
-        neighbors,
-        least,
-        options.stall,
-        options.seed,
-    )
+    """Classify ``images`` = (queries, prototypes) on a simulation of ``board``.
+
+    With a ``capacity`` the core is an engine, and with none a network.
+    """
+    session = session_of(model, images, options, neighbors, threshold)
     if board.sdram is not None:
-        outcome = run_with_sdram(model, session, board.sdram, board.clock_hz)
+        outcome = run_with_sdram(model, session, board.sdram, board.clock_hz, capacity)
     elif isinstance(board, SerialBoard):
-        outcome = run_with_bridge(model, session, board)
+        outcome = run_with_bridge(model, session, board, capacity)
     else:
         raise InputError(f"{board.name}: this board has no model to simulate")
-    return judge(model, images, session, outcome, board.clock_hz)
+    return judge(model, images, session, outcome, board.clock_hz, capacity)
+
+
+def session_of(
+    model: Model,
+    images: tuple[Dataset, Dataset],
+    options: Options,
+    neighbors: int,
+    threshold: float | None,
+) -> Session:
+    (queries, gallery), noise = images, (options.stall, options.seed)
+    least = None if threshold is None else model.quantise().least_score(threshold)
+    return Session(gallery.images, gallery.labels, queries.images, neighbors, least, *noise)
 
 
 def choose_images(
@@ -104,39 +116,55 @@ def choose_images(
 
 
 def expected_answers(model: IntegerModel, session: Session) -> Iterator[Answer]:
-    score, each = scorer(model, session.queries, session.prototypes), np.arange(len(session.labels))
-    for query in range(len(session.queries)):
-        scores = score(np.full_like(each, query), each)
-        votes = vote(scores[None], session.labels[None], session.neighbors)
-        label, best = int(votes.labels[0]), int(votes.scores[0])
-        doubtful = session.threshold is not None and best < session.threshold
-        order = np.argsort(-scores, kind="stable")[:MATCHES]
-        matches = tuple(zip(order.tolist(), scores[order].tolist(), strict=True))
-        yield Answer(NOBODY if doubtful else label, best, int(scores.sum()) % 2**32, matches)
+    each = np.arange(len(session.labels))
+    if not len(each):
+        yield from [Answer(NOBODY, NO_THRESHOLD, 0, ())] * len(session.queries)
+        return
+    score = scorer(model, session.queries, session.prototypes)
+    # Many queries at a time, because a call costs more than a comparison.
+    count, step = len(session.queries), max(BATCH // len(each), 1)
+    for queries in np.split(np.arange(count), range(step, count, step)):
+        scores = score(queries.repeat(len(each)), np.tile(each, len(queries)))
+        yield from (answer_to(row, session) for row in scores.reshape(-1, len(each)))
 
 
-def run_with_sdram(model: Model, session: Session, chip: Sdram, clock_hz: int) -> Outcome:
-    words = (len(session.labels) + 1) * image_words(model.preprocessing.shape) + 1
-    if words * WORD_BYTES > chip.size_bytes:
-        raise FitError(
-            f"{len(session.labels):,} prototypes and a query need {words * WORD_BYTES:,} bytes, "
-            f"but the {chip.name} holds {chip.size_bytes:,}; keep fewer with 'simkrt gallery'"
-        )
+def answer_to(scores: np.ndarray, session: Session) -> Answer:
+    votes = vote(scores[None], session.labels[None], session.neighbors)
+    label, best = int(votes.labels[0]), int(votes.scores[0])
+    doubtful = session.threshold is not None and best < session.threshold
+    order = np.argsort(-scores, kind="stable")[:MATCHES]
+    matches = tuple(zip(order.tolist(), scores[order].tolist(), strict=True))
+    return Answer(NOBODY if doubtful else label, best, int(scores.sum()) % 2**32, matches)
+
+
+def build_with_driver(model: Model, capacity: Capacity | None) -> Path:
     verilator.version()  # fails at once if it is missing, before any Verilog is made
     log.info("Building the co-processor and its driver with Verilator")
-    parts = design(model)
-    program = system_bench.build(parts.verilog(), parts.top, parts.firmware)
-    return system_bench.run(program, session, chip, clock_hz)
+    driver = driver_files(model, engine=capacity is not None)
+    return system_bench.build(system.emit_peripheral(model, capacity), system.TOP, driver)
 
 
-def run_with_bridge(model: Model, session: Session, board: SerialBoard) -> Outcome:
+def run_with_sdram(
+    model: Model, session: Session, chip: Sdram, clock_hz: int, capacity: Capacity | None = None
+) -> Outcome:
+    count, described = len(session.labels), pack(model.quantise()).words if capacity else 0
+    words = 1 + (count + QUEUE) * image_words(model.preprocessing.shape) + count * described
+    check_sdram(words, f"{count:,} prototypes and their queries", chip)
+    return system_bench.run(build_with_driver(model, capacity), [session], chip, clock_hz)[0]
+
+
+def run_with_bridge(
+    model: Model, session: Session, board: SerialBoard, capacity: Capacity | None = None
+) -> Outcome:
     """The cycles are the co-processor's own, without the time on the serial line."""
     if session.stall:
         raise InputError(f"{board.name}: its on-chip memory never stalls; leave out --stall")
     check_image_memory(model, board)
     verilator.version()
     log.info("Building the board with Verilator")
-    program = serial_bench.build(emit_peripheral(model), TOP, board.memory_words)
+    program = serial_bench.build(
+        system.emit_peripheral(model, capacity), system.TOP, board.memory_words
+    )
     with serial_bench.power_on(program) as port:
         try:
             core = on_board.connect(model.quantise(), port)
@@ -160,6 +188,7 @@ def judge(
     session: Session,
     outcome: Outcome,
     clock_hz: int,
+    capacity: Capacity | None,
 ) -> SystemReport:
     queries, gallery = images
     answers = zip_longest(
@@ -175,6 +204,7 @@ def judge(
     known, cycles, count = truth != NOBODY, sum(outcome.cycles), max(len(labels), 1)
     return SystemReport(
         simulator="verilator",
+        arch="engine" if capacity else "network",
         queries=len(queries),
         prototypes=len(gallery),
         comparisons=len(queries) * len(gallery),

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from amaranth import Module, ResetInserter, Shape, Signal, signed
 from amaranth.build import Platform
@@ -46,7 +46,7 @@ class Capacity(ABC):
     Each of the ``lanes`` has ``gallery_words`` on chip. A grey image goes in ``pixels`` a clock.
     """
 
-    limits: Mapping[str, int]
+    limits: Mapping[str, int] = field(hash=False)
     lanes: int
     gallery_words: int
     pixels: int = 1
@@ -82,7 +82,10 @@ class Engine(wiring.Component):
     abort: Signal
 
     def __init__(
-        self, capacity: Capacity, contents: Contents | None = None, rows: Sequence[int] = ()
+        self,
+        capacity: Capacity,
+        contents: Contents | None = None,
+        rows: Sequence[Sequence[int]] = (),
     ) -> None:
         """It starts with ``contents`` in its tables, and ``rows`` in its gallery."""
         self.capacity, limits = capacity, capacity.limits

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
+import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
@@ -17,8 +18,10 @@ from .tables import MODEL, NO_COLLISIONS, Tables
 
 # Cycles from the store's place in a description to the words that are there.
 WORD_LATENCY = 4
-# The name of the gallery's memory in Verilog.
-GALLERY = "gallery_words"
+# The lanes that share a memory: two M-RAMs side by side are this wide.
+BANK_LANES = 9
+# In Verilog, the first of those memories, if the gallery starts empty. It is meant for M-RAM.
+LARGE_GALLERY = "large_gallery"
 
 
 class Task(IntEnum):
@@ -67,8 +70,8 @@ class Store(wiring.Component):
     """Carries out ``jobs``, one for each description that is written, and gives out on ``counts``
     how many scores each will have.
 
-    The gallery is one memory with a word for each lane side by side, and is written whole rows at
-    a time: that suits an M-RAM. ``fetched`` brings descriptions that are not on chip.
+    The gallery has a word for each lane side by side, and is written whole rows at a time, which
+    suits an M-RAM. ``fetched`` brings descriptions that are not on chip.
     """
 
     jobs: stream.Interface
@@ -86,13 +89,12 @@ class Store(wiring.Component):
         most: int,
         lanes: int,
         depth: int,
-        rows: Sequence[int] = (),
+        rows: Sequence[Sequence[int]] = (),
     ) -> None:
         """A description has ``words``, up to ``most``. The gallery starts with ``rows``."""
         self._tables, self._words, self._lanes = tables, words, lanes
         self._depth, self._rows = depth, rows
         self._index_bits = max((most - 1).bit_length(), 1)
-        self.memories = [(2 << self._index_bits, WORD), (depth, lanes * WORD)]
         super().__init__(
             {
                 "jobs": In(stream.Signature(JOB)),
@@ -209,18 +211,30 @@ class Store(wiring.Component):
         self, m: Module, row: Value, copying: Value, foreign: Value, replaced: Value
     ) -> None:
         """Enrolling reads each row, replaces one lane's word, and writes the row back."""
-        m.submodules[GALLERY] = memory = Memory(
-            shape=self._lanes * WORD, depth=self._depth, init=self._rows, attrs=NO_COLLISIONS
-        )
-        write, read = memory.write_port(), memory.read_port()
-        address = register(m, row, "address")
-        stored = register(m, read.data, "stored")
+        address, stored = register(m, row, "address"), []
+        write_address = delay(m, address, WORD_LATENCY - 1, "write_address", reset=False)
+        writing = delay(m, copying, WORD_LATENCY, "writing")
+        for first in range(0, self._lanes, BANK_LANES):
+            bank = slice(first, first + BANK_LANES)
+            words, contents = self.reads.prototypes[bank], [each[bank] for each in self._rows]
+            name = f"gallery{first}" if first or contents else LARGE_GALLERY
+            m.submodules[name] = memory = Memory(
+                shape=len(words) * WORD,
+                depth=self._depth,
+                init=[sum(w << n * WORD for n, w in enumerate(each)) for each in contents],
+                attrs=NO_COLLISIONS,
+            )
+            write, read = memory.write_port(), memory.read_port()
+            m.d.comb += [write.addr.eq(write_address), write.data.eq(Cat(words))]
+            m.d.comb += [write.en.eq(writing), read.addr.eq(address)]
+            stored.append(register(m, read.data, f"stored{first}"))
         for n, prototype in enumerate(self.reads.prototypes):
-            chosen = Mux(replaced[n], foreign, stored.word_select(n, WORD))
+            chosen = Mux(replaced[n], foreign, Cat(stored).word_select(n, WORD))
             m.d.comb += prototype.eq(register(m, chosen, f"prototype{n}"))
-        m.d.comb += [
-            read.addr.eq(address),
-            write.addr.eq(delay(m, address, WORD_LATENCY - 1, "write_address", reset=False)),
-            write.data.eq(Cat(self.reads.prototypes)),
-            write.en.eq(delay(m, copying, WORD_LATENCY, "write")),
-        ]
+
+
+def gallery_rows(descriptions: np.ndarray, lanes: int) -> list[list[int]]:
+    """The gallery that enrolling these, in order, would give."""
+    count, words = descriptions.shape
+    groups = np.pad(descriptions, ((0, -count % lanes), (0, 0))).reshape(-1, lanes, words)
+    return groups.swapaxes(1, 2).reshape(-1, lanes).tolist()

@@ -25,8 +25,8 @@ ENTRY_LATENCY, READ_BACK_LATENCY = 2, 6
 # No word is used in the cycle in which it is written, so synthesis need add no logic for that.
 NO_COLLISIONS = {"ramstyle": "no_rw_check"}
 
-# The words of each column, by (table, column).
-Contents = Mapping[tuple[int, int], Sequence[int]]
+# The words of each column, by its address.
+Contents = Mapping[int, Sequence[int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +47,14 @@ class Table:
             columns[-1][name] = bits
         return columns
 
+    def address(self, column: int = 0) -> int:
+        """The table register's value for a column's first row."""
+        return TABLE_ADDRESS.const({"number": self.number, "column": column}).as_bits()
+
     def pack(self, rows: Sequence[Mapping[str, int]]) -> Contents:
         """A field that a row leaves out is zero."""
         return {
-            (self.number, n): [_word(column, row) for row in rows]
+            self.address(n): [_word(column, row) for row in rows]
             for n, column in enumerate(self.columns)
         }
 
@@ -98,12 +102,6 @@ class Stored(Elaboratable):
         self.row, self.step = Signal(range(depth or 1), name=f"{table.name}_row"), Signal(init=1)
         self.word = Signal(WORD, reset_less=True)
 
-    @property
-    def memories(self) -> list[tuple[int, int]]:
-        """(depth, width) of each."""
-        widths = map(self._bits, self._table.columns)
-        return [(self._depth, bits) for bits in widths if bits] if self._depth else []
-
     def _bits(self, names: Mapping[str, int]) -> int:
         return sum(self._shapes[name].width for name in names)
 
@@ -130,9 +128,7 @@ class Stored(Elaboratable):
     def _initial(self, n: int) -> list[int]:
         column = self._table.columns[n]
         kept = {name: self._shapes[name].width for name in column}
-        rows = (
-            _split(column, word) for word in self._bus.contents.get((self._table.number, n), ())
-        )
+        rows = (_split(column, word) for word in self._bus.contents.get(self._table.address(n), ()))
         narrow = ({name: row[name] % (1 << bits) for name, bits in kept.items()} for row in rows)
         return [_word({name: b for name, b in kept.items() if b}, row) for row in narrow]
 
@@ -182,10 +178,6 @@ class Tables(Elaboratable):
 
     def settings(self, table: Table, **shapes: ShapeLike) -> data.View:
         return self._stored.setdefault(table.name, Stored(self, table, shapes, None)).entry
-
-    @property
-    def memories(self) -> list[tuple[int, int]]:
-        return [shape for stored in self._stored.values() for shape in stored.memories]
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

@@ -7,6 +7,9 @@
 #include "simkrt_examples.h"
 #include "simkrt_soft.h"
 #include "system.h"
+#if SIMKRT_ARCH != SIMKRT_ARCH_NETWORK
+#include "simkrt_engine.h"
+#endif
 
 #define PROTOTYPES SIMKRT_EXAMPLE_PROTOTYPES
 #define NEIGHBORS SIMKRT_EXAMPLE_NEIGHBORS
@@ -140,8 +143,23 @@ static void save_and_restore(void)
     printf("restored %u prototypes\n", (unsigned)gallery.count);
 }
 
+#if SIMKRT_ARCH != SIMKRT_ARCH_NETWORK
+/* simkrt_open has loaded the model. The memory is used only if the gallery outgrows the chip. */
+static void prepare_engine(void)
+{
+    static SHARED(spill, PROTOTYPES * SIMKRT_DESCRIPTION_WORDS);
+    succeeds(simkrt_holds(&device, simkrt_packed_model, simkrt_packed_model_bytes), "reading back");
+    succeeds(simkrt_spill(&device, spill, sizeof spill / sizeof *spill), "lending memory");
+    succeeds(simkrt_prepare(&device, &gallery), "describing");
+    printf("the engine has room for %lu prototypes on chip\n", (unsigned long)device.room);
+}
+#endif
+
 static void use_co_processor(void)
 {
+#if SIMKRT_ARCH != SIMKRT_ARCH_NETWORK
+    prepare_engine();
+#endif
     for (uint32_t n = 0; n < SIMKRT_EXAMPLE_QUERIES; n++)
         classify(simkrt_example_queries + n);
     show_unknown();

@@ -20,13 +20,14 @@ typedef enum {
     SIMKRT_OK = 0,
     SIMKRT_PENDING = 1,   /* the comparison is still running */
     SIMKRT_ABSENT = 2,    /* no co-processor that this driver knows answers at that address */
-    SIMKRT_MISMATCH = 3,  /* the core holds another model, or the saved images are of another size */
+    SIMKRT_MISMATCH = 3,  /* the core holds another model, or the images are of another size */
     SIMKRT_INVALID = 4,   /* an argument is out of range, or no comparison was started */
     SIMKRT_BUSY = 5,      /* the core is not ready for a command */
     SIMKRT_FULL = 6,      /* the gallery or the buffer is too small */
     SIMKRT_TIMEOUT = 7,   /* the command took too long, and was aborted */
     SIMKRT_FAULT = 8,     /* the core reported the error in simkrt_device.fault */
-    SIMKRT_DAMAGED = 9    /* not a saved gallery, or one that was changed or cut short */
+    SIMKRT_DAMAGED = 9,   /* not a saved gallery or a packed model, or one changed or cut short */
+    SIMKRT_TOO_LARGE = 10 /* a model or a gallery exceeds the engine: see simkrt_device.shortage */
 } simkrt_status;
 
 /* In place of a label: no prototype was alike enough. */
@@ -35,12 +36,29 @@ typedef enum {
 #define SIMKRT_NO_THRESHOLD INT64_MIN
 
 typedef struct {
+    uint32_t width, height, channels;
+} simkrt_size;
+
+typedef struct {
+    const char *what;
+    uint32_t needed, available;
+} simkrt_shortage;
+
+typedef struct {
     uintptr_t base;
-    uint32_t period; /* cycles for each comparison */
+    simkrt_size size; /* of the model's images */
+    uint32_t period;  /* the most cycles for each comparison */
     /* A wait gives up after this many polls for each cycle that the command should take. */
     uint32_t patience;
-    uint32_t fault; /* the last SIMKRT_FAULT_* */
-    uint32_t count; /* prototypes of the last command */
+    uint32_t fault;           /* the last SIMKRT_FAULT_* */
+    uint32_t pending;         /* comparisons started, whose results are not yet taken */
+    uint32_t count;           /* the most prototypes of any of them */
+    simkrt_shortage shortage; /* the cause of the last SIMKRT_TOO_LARGE */
+    uint32_t room, words;     /* of an engine: prototypes on chip, and the words of each */
+    /* The driver's own record of which prototypes an engine has described, and where. */
+    uint32_t edition, described, *spill;
+    size_t spill_words;
+    int spilled, displaced;
 } simkrt_device;
 
 /* Prototypes, in memory that you provide and that the co-processor can reach. Leave it as it is
@@ -49,6 +67,8 @@ typedef struct {
     uint32_t *images; /* capacity * SIMKRT_IMAGE_WORDS */
     uint32_t *labels; /* capacity */
     uint32_t capacity, count;
+    simkrt_size size;
+    uint32_t edition; /* changes whenever a prototype does */
 } simkrt_gallery;
 
 typedef struct {
@@ -70,7 +90,8 @@ typedef struct {
     int64_t score;
 } simkrt_result;
 
-/* Finds the core, checks that it holds the model of simkrt_model.h, and stops what it was doing. */
+/* Finds the core, and stops what it was doing. A network must hold the model of simkrt_model.h; an
+ * engine is given it. */
 simkrt_status simkrt_open(simkrt_device *device, uintptr_t base);
 
 /* The vote of the `neighbors` (1 to SIMKRT_MATCHES) prototypes most like `query`. A winner that
@@ -95,12 +116,18 @@ simkrt_result simkrt_vote(const simkrt_gallery *gallery, const simkrt_ranking *r
 /* While enabled, the interrupt is high from when a comparison ends until simkrt_poll takes it. */
 void simkrt_interrupt(simkrt_device *device, int enable);
 
-/* A score as a similarity, from 0 to 1000. */
+/* A score as a similarity, from 0 to 1000. The second is for a model loaded at run time. */
 unsigned simkrt_permille(int64_t score);
+unsigned simkrt_permille_of(int64_t score, int64_t score_one);
 
 void simkrt_gallery_init(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
                          uint32_t capacity);
-/* Copies SIMKRT_IMAGE_BYTES bytes from `image`, which needs no alignment. */
+/* The same, for a model loaded at run time. Each image takes its bytes, rounded up to words. */
+void simkrt_gallery_init_sized(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
+                               uint32_t capacity, simkrt_size size);
+/* Call this if you write to `images` yourself. */
+void simkrt_gallery_changed(simkrt_gallery *gallery);
+/* Copies an image of the gallery's size from `image`, which needs no alignment. */
 simkrt_status simkrt_enrol(simkrt_gallery *gallery, const void *image, uint32_t label);
 /* Drops a class, keeping the rest in order. Returns how many prototypes went. */
 uint32_t simkrt_remove(simkrt_gallery *gallery, uint32_t label);

@@ -1,49 +1,46 @@
 /* Talking to the co-processor. */
-#include "simkrt.h"
-#include "simkrt_port.h"
+#include "simkrt_private.h"
 
 /* A poll takes a cycle at least, so this allows memory to be many times slower than the core. */
 #define DEFAULT_PATIENCE 16
 /* Covers the depth of the pipeline, and lets the core report a silent memory itself. */
 #define SPARE_CYCLES SIMKRT_PATIENCE_CYCLES
+/* An engine counts its room after a model is loaded, a row of its gallery at a time. */
+#define SETTLING_CYCLES (16 * SIMKRT_PATIENCE_CYCLES)
 
-static uint32_t get(const simkrt_device *device, unsigned reg)
+simkrt_status simkrt_settle(const simkrt_device *device)
 {
-    return simkrt_port_read(device->base, reg);
-}
-
-static void put(const simkrt_device *device, unsigned reg, uint32_t value)
-{
-    simkrt_port_write(device->base, reg, value);
+    for (uint32_t polls = 0; polls < SETTLING_CYCLES; polls++)
+        if (SIMKRT_STATUS_READY(get(device, SIMKRT_REG_STATUS)))
+            return SIMKRT_OK;
+    return SIMKRT_BUSY;
 }
 
 /* Reads that are already on the bus must come back before the core is ready again. */
 static simkrt_status stop(simkrt_device *device)
 {
     put(device, SIMKRT_REG_COMMAND, SIMKRT_COMMAND_ABORT);
-    for (uint32_t polls = 0; polls < SPARE_CYCLES; polls++)
-        if (SIMKRT_STATUS_READY(get(device, SIMKRT_REG_STATUS)))
-            return SIMKRT_OK;
-    return SIMKRT_BUSY;
+    device->pending = 0;
+    return simkrt_settle(device);
 }
 
 simkrt_status simkrt_open(simkrt_device *device, uintptr_t base)
 {
+    /* Byte by byte, because a freestanding program may have no memset. */
+    for (size_t n = 0; n < sizeof *device; n++)
+        ((volatile uint8_t *)device)[n] = 0;
     device->base = base;
     device->patience = DEFAULT_PATIENCE;
-    device->fault = SIMKRT_FAULT_NONE;
-    device->period = device->count = 0;
     if (get(device, SIMKRT_REG_ID) != SIMKRT_MAGIC)
         return SIMKRT_ABSENT;
     const uint32_t core = get(device, SIMKRT_REG_CORE);
     if (SIMKRT_CORE_VERSION(core) != SIMKRT_MAP_VERSION)
         return SIMKRT_ABSENT;
-    if (SIMKRT_CORE_ARCH(core) != SIMKRT_ARCH_NETWORK ||
-        get(device, SIMKRT_REG_MODEL) != SIMKRT_FINGERPRINT)
+    if (SIMKRT_CORE_ARCH(core) != SIMKRT_ARCH)
         return SIMKRT_MISMATCH;
-    device->period = get(device, SIMKRT_REG_PERIOD);
     simkrt_interrupt(device, 0);
-    return stop(device);
+    const simkrt_status status = stop(device);
+    return status == SIMKRT_OK ? simkrt_adopt_model(device) : status;
 }
 
 void simkrt_interrupt(simkrt_device *device, int enable)
@@ -51,24 +48,19 @@ void simkrt_interrupt(simkrt_device *device, int enable)
     put(device, SIMKRT_REG_CONTROL, enable ? SIMKRT_CONTROL_INTERRUPT_MASK : 0);
 }
 
-static simkrt_status compare(simkrt_device *device, const uint32_t *query, const uint32_t *images,
-                             uint32_t count)
+simkrt_status simkrt_command(simkrt_device *device, uint32_t command, const uint32_t *query,
+                             const uint32_t *prototypes, uint32_t count)
 {
     if (!SIMKRT_STATUS_READY(get(device, SIMKRT_REG_STATUS)))
         return SIMKRT_BUSY;
-    simkrt_port_flush(query, SIMKRT_IMAGE_WORDS * sizeof *query);
-    device->count = count;
+    simkrt_port_flush(query, image_words(device->size) * WORD);
+    if (device->pending++ == 0 || count > device->count)
+        device->count = count;
     put(device, SIMKRT_REG_QUERY, simkrt_port_address(query));
-    put(device, SIMKRT_REG_GALLERY, count ? simkrt_port_address(images) : 0);
+    put(device, SIMKRT_REG_GALLERY, count && prototypes ? simkrt_port_address(prototypes) : 0);
     put(device, SIMKRT_REG_COUNT, count);
-    put(device, SIMKRT_REG_COMMAND, SIMKRT_COMMAND_COMPARE);
+    put(device, SIMKRT_REG_COMMAND, command);
     return SIMKRT_OK;
-}
-
-simkrt_status simkrt_start(simkrt_device *device, const simkrt_gallery *gallery,
-                           const uint32_t *query)
-{
-    return compare(device, query, gallery->images, gallery->count);
 }
 
 static void read_ranking(const simkrt_device *device, simkrt_ranking *ranking)
@@ -94,9 +86,10 @@ simkrt_status simkrt_poll(simkrt_device *device, simkrt_ranking *ranking)
         return SIMKRT_FAULT;
     }
     if (!SIMKRT_STATUS_DONE(status))
-        return SIMKRT_STATUS_READY(status) ? SIMKRT_INVALID : SIMKRT_PENDING;
+        return SIMKRT_STATUS_BUSY(status) ? SIMKRT_PENDING : SIMKRT_INVALID;
     read_ranking(device, ranking);
     put(device, SIMKRT_REG_COMMAND, SIMKRT_COMMAND_ACKNOWLEDGE);
+    device->pending -= device->pending > 0;
     return SIMKRT_OK;
 }
 
@@ -119,6 +112,9 @@ simkrt_status simkrt_classify(simkrt_device *device, const simkrt_gallery *galle
     simkrt_ranking ranking;
     if (neighbors < 1 || neighbors > SIMKRT_MATCHES)
         return SIMKRT_INVALID;
+    /* The next result would be an earlier query's. */
+    if (device->pending)
+        return SIMKRT_BUSY;
     simkrt_status status = simkrt_start(device, gallery, query);
     if (status == SIMKRT_OK)
         status = simkrt_wait(device, &ranking);
@@ -131,8 +127,7 @@ simkrt_status simkrt_verify(simkrt_device *device, const uint32_t *a, const uint
                             int64_t threshold, int *same, int64_t *score)
 {
     simkrt_ranking ranking;
-    simkrt_port_flush(b, SIMKRT_IMAGE_WORDS * sizeof *b);
-    simkrt_status status = compare(device, a, b, 1);
+    simkrt_status status = simkrt_start_pair(device, a, b);
     if (status == SIMKRT_OK)
         status = simkrt_wait(device, &ranking);
     if (status != SIMKRT_OK)

@@ -3,43 +3,64 @@
  * A saved gallery is little-endian words: the header, each label and its image, then a CRC-32 of
  * all that.
  */
-#include "simkrt.h"
-#include "simkrt_port.h"
+#include "simkrt_private.h"
 
 #define SAVED_MAGIC 0x47524B53u /* "SKRG" */
 #define SAVED_VERSION 1
 enum { MAGIC, VERSION, WIDTH, HEIGHT, CHANNELS, COUNT, HEADER_WORDS };
 
-#define WORD sizeof(uint32_t)
-#define RECORD_BYTES ((1 + SIMKRT_IMAGE_WORDS) * WORD)
 #define FRAME_BYTES SIMKRT_SAVED_BYTES(0)
 typedef char frame_is_header_and_crc[FRAME_BYTES == (HEADER_WORDS + 1) * WORD ? 1 : -1];
 
-static uint32_t *image_at(const simkrt_gallery *gallery, uint32_t index)
+/* No two states of any galleries share a number, so an engine knows when to describe again. */
+static uint32_t editions;
+
+static size_t record_bytes(simkrt_size size)
 {
-    return gallery->images + (size_t)index * SIMKRT_IMAGE_WORDS;
+    return (1 + image_words(size)) * WORD;
 }
 
-static void copy_image(void *to, const void *from)
+static uint32_t *image_at(const simkrt_gallery *gallery, uint32_t index)
 {
-    for (size_t n = 0; n < SIMKRT_IMAGE_WORDS * WORD; n++)
-        ((uint8_t *)to)[n] = n < SIMKRT_IMAGE_BYTES ? ((const uint8_t *)from)[n] : 0;
+    return gallery->images + index * image_words(gallery->size);
+}
+
+static void copy_image(void *to, const void *from, simkrt_size size)
+{
+    const size_t bytes = image_bytes(size), padded = image_words(size) * WORD;
+    for (size_t n = 0; n < padded; n++)
+        ((uint8_t *)to)[n] = n < bytes ? ((const uint8_t *)from)[n] : 0;
 }
 
 static void place(simkrt_gallery *gallery, uint32_t index, const void *image, uint32_t label)
 {
-    copy_image(image_at(gallery, index), image);
-    simkrt_port_flush(image_at(gallery, index), SIMKRT_IMAGE_WORDS * WORD);
+    copy_image(image_at(gallery, index), image, gallery->size);
+    simkrt_port_flush(image_at(gallery, index), image_words(gallery->size) * WORD);
     gallery->labels[index] = label;
 }
 
-void simkrt_gallery_init(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
-                         uint32_t capacity)
+void simkrt_gallery_init_sized(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
+                               uint32_t capacity, simkrt_size size)
 {
     gallery->images = images;
     gallery->labels = labels;
     gallery->capacity = capacity < SIMKRT_MAX_PROTOTYPES ? capacity : SIMKRT_MAX_PROTOTYPES;
     gallery->count = 0;
+    gallery->size = size;
+    gallery->edition = ++editions;
+}
+
+void simkrt_gallery_init(simkrt_gallery *gallery, uint32_t *images, uint32_t *labels,
+                         uint32_t capacity)
+{
+    const simkrt_size size = {SIMKRT_WIDTH, SIMKRT_HEIGHT, SIMKRT_CHANNELS};
+    simkrt_gallery_init_sized(gallery, images, labels, capacity, size);
+}
+
+void simkrt_gallery_changed(simkrt_gallery *gallery)
+{
+    simkrt_port_flush(gallery->images, gallery->count * image_words(gallery->size) * WORD);
+    gallery->edition = ++editions;
 }
 
 simkrt_status simkrt_enrol(simkrt_gallery *gallery, const void *image, uint32_t label)
@@ -64,6 +85,8 @@ uint32_t simkrt_remove(simkrt_gallery *gallery, uint32_t label)
         kept++;
     }
     gallery->count = kept;
+    if (kept != before)
+        gallery->edition = ++editions;
     return before - kept;
 }
 
@@ -79,8 +102,9 @@ static uint8_t *store_word(uint8_t *at, uint32_t word)
     return at;
 }
 
-static uint32_t checksum(const uint8_t *bytes, size_t size)
+uint32_t simkrt_crc32(const void *start, size_t size)
 {
+    const uint8_t *bytes = (const uint8_t *)start;
     uint32_t crc = UINT32_MAX;
     while (size--) {
         crc ^= *bytes++;
@@ -92,22 +116,29 @@ static uint32_t checksum(const uint8_t *bytes, size_t size)
 
 size_t simkrt_saved_size(const simkrt_gallery *gallery)
 {
-    return SIMKRT_SAVED_BYTES((size_t)gallery->count);
+    return FRAME_BYTES + gallery->count * record_bytes(gallery->size);
 }
 
 simkrt_status simkrt_save(const simkrt_gallery *gallery, void *buffer, size_t size)
 {
-    const uint32_t header[HEADER_WORDS] = {SAVED_MAGIC,   SAVED_VERSION,   SIMKRT_WIDTH,
-                                           SIMKRT_HEIGHT, SIMKRT_CHANNELS, gallery->count};
+    const simkrt_size image = gallery->size;
+    const uint32_t header[HEADER_WORDS] = {SAVED_MAGIC,  SAVED_VERSION,  image.width,
+                                           image.height, image.channels, gallery->count};
     uint8_t *const start = (uint8_t *)buffer, *at = start;
     if (size < simkrt_saved_size(gallery))
         return SIMKRT_FULL;
     for (int n = 0; n < HEADER_WORDS; n++)
         at = store_word(at, header[n]);
-    for (uint32_t index = 0; index < gallery->count; index++, at += RECORD_BYTES)
-        copy_image(store_word(at, gallery->labels[index]), image_at(gallery, index));
-    store_word(at, checksum(start, (size_t)(at - start)));
+    for (uint32_t index = 0; index < gallery->count; index++, at += record_bytes(image))
+        copy_image(store_word(at, gallery->labels[index]), image_at(gallery, index), image);
+    store_word(at, simkrt_crc32(start, (size_t)(at - start)));
     return SIMKRT_OK;
+}
+
+static simkrt_size size_in(const uint32_t *header)
+{
+    const simkrt_size size = {header[WIDTH], header[HEIGHT], header[CHANNELS]};
+    return size;
 }
 
 /* By the header's own image size, so that a damaged size is not taken for another model's. */
@@ -118,12 +149,11 @@ static int is_whole(const uint32_t *header, const uint8_t *start, size_t size)
     /* No image is this large, and the products below cannot overflow. */
     if ((header[WIDTH] | header[HEIGHT]) >> 12 || header[CHANNELS] >> 4)
         return 0;
-    const size_t words = (header[WIDTH] * header[HEIGHT] * header[CHANNELS] + WORD - 1) / WORD;
-    const uint64_t records = (uint64_t)header[COUNT] * ((1 + words) * WORD);
+    const uint64_t records = (uint64_t)header[COUNT] * record_bytes(size_in(header));
     if (records > size - FRAME_BYTES)
         return 0;
     const size_t covered = HEADER_WORDS * WORD + (size_t)records;
-    return load_word(start + covered) == checksum(start, covered);
+    return load_word(start + covered) == simkrt_crc32(start, covered);
 }
 
 simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t size)
@@ -136,13 +166,13 @@ simkrt_status simkrt_restore(simkrt_gallery *gallery, const void *buffer, size_t
         header[n] = load_word(start + n * WORD);
     if (!is_whole(header, start, size))
         return SIMKRT_DAMAGED;
-    if (header[WIDTH] != SIMKRT_WIDTH || header[HEIGHT] != SIMKRT_HEIGHT ||
-        header[CHANNELS] != SIMKRT_CHANNELS)
+    if (!same_size(size_in(header), gallery->size))
         return SIMKRT_MISMATCH;
-    const uint8_t *at = start + HEADER_WORDS * WORD, *const end = at + header[COUNT] * RECORD_BYTES;
     if (header[COUNT] > gallery->capacity)
         return SIMKRT_FULL;
-    for (gallery->count = 0; at < end; at += RECORD_BYTES)
+    const uint8_t *at = start + HEADER_WORDS * WORD;
+    for (gallery->count = 0; gallery->count < header[COUNT]; at += record_bytes(gallery->size))
         place(gallery, gallery->count++, at + WORD, load_word(at));
+    gallery->edition = ++editions;
     return SIMKRT_OK;
 }

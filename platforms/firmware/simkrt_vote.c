@@ -50,7 +50,11 @@ simkrt_result simkrt_vote(const simkrt_gallery *gallery, const simkrt_ranking *r
 
 unsigned simkrt_permille(int64_t score)
 {
-    const int64_t one = SIMKRT_SCORE_ONE;
+    return simkrt_permille_of(score, SIMKRT_SCORE_ONE);
+}
+
+unsigned simkrt_permille_of(int64_t score, int64_t one)
+{
     if (score <= -one)
         return 0;
     if (score >= one)

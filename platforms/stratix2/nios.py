@@ -7,11 +7,12 @@ from pathlib import Path
 
 from amaranth.vendor import AlteraPlatform
 
+from simkrt_hw.gateware.engine.store import LARGE_GALLERY
 from simkrt_hw.gateware.slave import SIGNATURE
 from simkrt_model.errors import InputError, check_choice, check_range
 
 from ..board import Bitstream, Board, Design, Overhead
-from ..devices import Device
+from ..devices import M_RAM, Device
 from ..driver import register_manual
 from ..sdram import Sdram
 from ..templating import render
@@ -83,13 +84,19 @@ class NiosBoard(Board):
             **self._filled_templates(design),
             f"{qsys.SYSTEM}.qsys": qsys.system_file(design.top, *system),
             f"{component}_hw.tcl": component_script(design.top, SIGNATURE),
-            f"{component}.v": design.verilog(),
-            **{f"firmware/{name}": text for name, text in design.firmware.items()},
+            f"{component}.v": self._placed(design.verilog()),
+            **{f"firmware/{name}": text for name, text in design.firmware().items()},
             "registers.md": register_manual(),
         }
 
     def build(self, folder: Path) -> Bitstream:
         return quartus.build(folder, self.top)
+
+    def _placed(self, verilog: str) -> str:
+        """An engine's gallery goes into M-RAM, if the part has any."""
+        if M_RAM not in dict(self.device.blocks):
+            return verilog
+        return re.sub(rf'"(no_rw_check" \*\)\s+reg \S+ {LARGE_GALLERY} )', r'"M-RAM, \1', verilog)
 
     def _filled_templates(self, design: Design) -> dict[str, str]:
         templates = {f"{self.top}.{kind}": f"project.{kind}" for kind in ("qpf", "qsf", "sdc", "v")}

@@ -1,19 +1,22 @@
-"""Commands that make gateware: generate and build."""
+"""Commands that make gateware and what it loads: generate, build and pack."""
 
 import logging
-from collections.abc import Callable
+import re
 from pathlib import Path
-from typing import Any
 
 import click
 
 from simkrt_model.errors import FitError, InputError
+from simkrt_model.files import check_writable, write_whole
 from simkrt_model.model import Model
 
-from .. import generator, system
-from ..fit import check_fits
+from .. import firmware, generator, system
+from ..engine import methods
+from ..fit import check_fits, check_sdram
+from ..gateware.engine.core import Capacity
+from ..gateware.registers import LIMITS, image_words
 from ..platforms.board import Board
-from ..platforms.catalogue import BOARDS, blaming, find_board
+from ..platforms.catalogue import blaming, find_board
 from .common import (
     PATH,
     gallery_option,
@@ -24,30 +27,18 @@ from .common import (
     seed_option,
     show,
 )
+from .design import HOME_BOARD, Wanted, arch_figures, arch_options, describe_arch, platform_option
 from .models import group_option, open_model
 
 log = logging.getLogger(__name__)
 
-HOME_BOARD = "stratix2"
 # As a constant, enrolled and saved.
 EXAMPLE_COPIES = 3
 
-arch_option = click.option(
-    "--arch",
-    type=click.Choice(["auto", "network"]),
-    default="auto",
-    expose_value=False,
-    help="The architecture.",
-)
 output_option = click.option(
     "-o", "--output", metavar="DIR", type=PATH, required=True, help="Folder to write."
 )
 example_option = gallery_option("Prototypes for a board's example program.")
-
-
-def platform_option(text: str, **options: Any) -> Callable:
-    text += f"  One of {', '.join(BOARDS)}, or the .py file of a board of your own."
-    return click.option("--platform", metavar="NAME", help=text, **options)
 
 
 @click.command()
@@ -60,9 +51,9 @@ def platform_option(text: str, **options: Any) -> Callable:
     "data_path",
     metavar="DATA",
     type=PATH,
-    help="Images for the bare core's testbench.  [default: synthetic ones]",
+    help="Images for the bare network's testbench.  [default: synthetic ones]",
 )
-@arch_option
+@arch_options
 @group_option
 @seed_option
 @json_option
@@ -72,27 +63,37 @@ def generate(
     platform: str | None,
     gallery_path: Path | None,
     data_path: Path | None,
+    wanted: Wanted,
     group: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
-    """Write MODEL's gateware as Verilog with a testbench, or as a project for a board."""
-    if platform:
+    """Write MODEL's gateware as Verilog, or as a project for a board."""
+    if gallery_path and not platform:
+        raise InputError("--gallery is for a board's example program; give --platform too")
+    if data_path and platform:
+        raise InputError("--data is for the bare core's testbench; leave it or --platform out")
+    board, model = find_board(platform) if platform else None, open_model(model_path, group)
+    capacity = wanted.choose(model, board)
+    if board:
+        with blaming(str(platform)):
+            top = board.top
+            paths = _write_project(model, model_path, capacity, board, gallery_path, output)
+    elif capacity:
         if data_path:
-            raise InputError("--data is for the bare core's testbench; leave it or --platform out")
-        board = find_board(platform)
-        with blaming(platform):
-            top, paths = board.top, _write_project(model_path, group, board, gallery_path, output)
+            log.warning(
+                "%s: only a network has a testbench; check an engine with simulate", data_path
+            )
+        log.info("Generating Verilog")
+        top, paths = system.TOP, system.generate_engine(model, capacity, output)
     else:
-        if gallery_path:
-            raise InputError("--gallery is for a board's example program; give --platform too")
-        model = open_model(model_path, group)
         data = None if data_path is None else load_data(data_path, model)
         _warn_if_large(model, model_path)
         log.info("Generating Verilog")
         top, paths = generator.TOP, generator.generate(model, output, data, seed)
-    text = "\n".join([f"Top module {top}", *(f"Wrote {path}" for path in paths)])
-    show({"top": top, "files": list(map(str, paths))}, text, as_json)
+    arch = arch_figures(model, capacity)
+    lines = [f"Top module {top}, with {describe_arch(arch)}", *(f"Wrote {path}" for path in paths)]
+    show({"top": top, "files": list(map(str, paths))} | arch, "\n".join(lines), as_json)
 
 
 @click.command()
@@ -100,7 +101,7 @@ def generate(
 @output_option
 @platform_option("The board.", required=True)
 @example_option
-@arch_option
+@arch_options
 @group_option
 @json_option
 def build(
@@ -108,25 +109,51 @@ def build(
     output: Path,
     platform: str,
     gallery_path: Path | None,
+    wanted: Wanted,
     group: str | None,
     as_json: bool,
 ) -> None:
     """Write MODEL's project for a board, and run the board's toolchain on it."""
-    board = find_board(platform)
+    board, model = find_board(platform), open_model(model_path, group)
+    capacity = wanted.choose(model, board)
     with blaming(platform):
-        _write_project(model_path, group, board, gallery_path, output)
+        _write_project(model, model_path, capacity, board, gallery_path, output)
     log.info("Running the toolchain in %s", output)
-    built = board.build(output)
+    built, arch = board.build(output), arch_figures(model, capacity)
     figures = {
         "bitstream": str(built.path),
         "fmax_mhz": built.fmax_mhz,
         "resources": dict(built.resources),
     }
-    lines = [f"Wrote {built.path}"]
+    lines = [f"Wrote {built.path}, with {describe_arch(arch)}"]
     if built.fmax_mhz:
         lines.append(f"Clock      {built.fmax_mhz:.1f} MHz at most, placed and routed")
     if built.resources:
         lines.append("Resources  " + ", ".join(f"{k} {v:,}" for k, v in built.resources.items()))
+    show(figures | arch, "\n".join(lines), as_json)
+
+
+@click.command()
+@model_argument
+@click.option(
+    "-o", "--output", metavar="FILE", type=PATH, required=True, help="C source if it ends in .c."
+)
+@group_option
+@json_option
+def pack(model_path: Path, output: Path, group: str | None, as_json: bool) -> None:
+    """Write MODEL as data that the driver loads into an engine, with no new bitstream."""
+    check_writable(output, model_path)
+    model = open_model(model_path, group)
+    packed = methods.pack(model.quantise(), model.threshold)
+    content, name = packed.to_bytes(), None
+    lines = [f"Wrote {output}: {len(content):,} bytes of model"]
+    if output.suffix.lower() == ".c":
+        name = "simkrt_model_" + re.sub(r"\W", "_", output.stem, flags=re.ASCII)
+        lines.append(f"Load it with simkrt_load(&device, {name}, {name}_bytes)")
+    write_whole(output, firmware.packed_source(content, name).encode() if name else content)
+    lines.append("It needs of an engine")
+    lines += [f"  {need:>7,}  {LIMITS[limit]}" for limit, need in packed.needs.items() if need]
+    figures = {"file": str(output), "bytes": len(content), "name": name, "needs": packed.needs}
     show(figures, "\n".join(lines), as_json)
 
 
@@ -139,24 +166,25 @@ def _warn_if_large(model: Model, path: Path) -> None:
 
 
 def _write_project(
-    model_path: Path, group: str | None, board: Board, gallery_path: Path | None, output: Path
+    model: Model,
+    path: Path,
+    capacity: Capacity | None,
+    board: Board,
+    gallery_path: Path | None,
+    output: Path,
 ) -> list[Path]:
-    model = open_model(model_path, group)
-    check_fits(model, board, str(model_path))
+    check_fits(model, board, str(path), capacity)
     gallery = load_gallery(gallery_path, model)
     if gallery and board.sdram is None:
         log.warning(
             "%s: %s has no firmware; give the gallery to classify", gallery_path, board.name
         )
-    elif (
-        gallery and board.sdram and EXAMPLE_COPIES * gallery.images.nbytes > board.sdram.size_bytes
-    ):
-        raise FitError(
-            f"{gallery_path}: the example program holds {EXAMPLE_COPIES} copies of each image, "
-            f"which the {board.sdram.name} cannot; keep fewer with 'simkrt gallery'"
-        )
+    elif gallery and board.sdram:
+        words = EXAMPLE_COPIES * len(gallery) * image_words(model.preprocessing.shape)
+        what = f"{gallery_path}: the example program's {EXAMPLE_COPIES} copies of each image"
+        check_sdram(words, what, board.sdram)
     log.info("Generating the project")
-    return system.generate_project(model, board, output, gallery)
+    return system.generate_project(model, board, output, gallery, capacity)
 
 
-COMMANDS = (generate, build)
+COMMANDS = (generate, build, pack)

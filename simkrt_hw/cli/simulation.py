@@ -10,7 +10,9 @@ from simkrt_model.errors import InputError, check_range
 from simkrt_model.files import check_writable
 
 from .. import simulation, system_simulation
+from ..engine import simulation as engine_simulation
 from ..gateware.registers import MATCHES
+from ..platforms.board import Board
 from ..platforms.catalogue import find_board
 from ..simulation import Options, Report
 from ..system_simulation import SystemReport
@@ -26,7 +28,7 @@ from .common import (
     seed_option,
     show,
 )
-from .hardware import arch_option, platform_option
+from .design import Wanted, arch_options, platform_option
 from .models import group_option, open_model, read_threshold, threshold_option
 
 MISMATCH = 1
@@ -47,7 +49,7 @@ MISMATCH = 1
 @platform_option("Run this board's whole system, with its driver and memory.")
 @neighbors_option
 @threshold_option
-@arch_option
+@arch_options
 @group_option
 @seed_option
 @json_option
@@ -62,6 +64,7 @@ def simulate(
     platform: str | None,
     neighbors: int,
     threshold_text: str | None,
+    wanted: Wanted,
     group: str | None,
     seed: int,
     as_json: bool,
@@ -82,14 +85,21 @@ def simulate(
     threshold = read_threshold(threshold_text, model, model_path)
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
     report: Report | SystemReport
+    capacity = wanted.choose(model, board)
     if board:
         images = system_simulation.choose_images(data, gallery, options)
-        report = system_simulation.simulate(model, board, images, options, neighbors, threshold)
+        report = system_simulation.simulate(
+            model, board, images, options, neighbors, threshold, capacity
+        )
         text = _describe_system(report, board.clock_hz)
+    elif capacity:
+        images = system_simulation.choose_images(data, gallery, options)
+        report = engine_simulation.simulate(model, images, options, neighbors, capacity)
+        text = _describe_system(report, Board.clock_hz)
     else:
         report = simulation.simulate(model, data, gallery, options)
-        text = describe(report) + (f"\nWaveform    {waveform}" if waveform else "")
-    show(asdict(report), text, as_json)
+        text = describe(report)
+    show(asdict(report), text + (f"\nWaveform    {waveform}" if waveform else ""), as_json)
     exit_on_mismatch(report)
 
 
@@ -106,7 +116,7 @@ def describe(report: Report) -> str:
 
 def _describe_system(report: SystemReport, clock_hz: int) -> str:
     lines = [
-        f"Simulator   {report.simulator}",
+        f"Simulator   {report.simulator}, with the {report.arch}",
         f"Mismatches  {report.mismatches} in {report.queries} queries "
         f"of {report.prototypes} prototypes each",
         f"Cycles      {report.cycles_per_query:,.0f} per query, "

@@ -1,11 +1,11 @@
 """Each method's way onto the engine."""
 
-from simkrt_model.model import Model
+from simkrt_model.model import IntegerModel
 
 from .packed import Packed
 from .trees import pack_trees
 
 
-def pack(model: Model) -> Packed:
-    integer = model.quantise()
-    return pack_trees(integer, integer.least_score(model.threshold or 0))
+def pack(model: IntegerModel, threshold: float | None = None) -> Packed:
+    """``threshold`` is a similarity."""
+    return pack_trees(model, model.least_score(threshold or 0))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..gateware.engine.tables import MODEL, SEAL, TABLE_ADDRESS, Contents
-from ..gateware.registers import ADDRESS, Arch, image_words
+from ..gateware.engine.tables import MODEL, SEAL, Contents
+from ..gateware.registers import ADDRESS, Arch, image_words, is_exact
 
 MAGIC = int.from_bytes(b"SKRM", "little")
 VERSION = 1
@@ -62,17 +62,9 @@ class Packed:
         }
         return {**MODEL.pack([facts]), **self.tables, **SEAL.pack([{"loaded": 1}])}
 
-    @property
-    def segments(self) -> list[tuple[int, list[int]]]:
-        """(the table register's value, the words from there)"""
-        return [
-            (TABLE_ADDRESS.const({"number": number, "column": column}).as_bits(), list(words))
-            for (number, column), words in self.contents.items()
-        ]
-
     def to_bytes(self) -> bytes:
         needs = [(ADDRESS[name], need, is_exact(name)) for name, need in self.needs.items()]
-        segments = [[address, len(words), *words] for address, words in self.segments]
+        segments = [[address, len(words), *words] for address, words in self.contents.items()]
         body = [word for part in (*needs, *segments) for word in part]
         height, width, channels = self.shape
         threshold = NO_THRESHOLD if self.threshold is None else self.threshold
@@ -83,7 +75,3 @@ class Packed:
         )
         content = np.array([word % 2**32 for word in (*header, *body)], "<u4").tobytes()
         return content + zlib.crc32(content).to_bytes(4, "little")
-
-
-def is_exact(limit: str) -> bool:
-    return not limit.startswith("max_")

@@ -1,23 +1,26 @@
 """How large an engine to build, and whether a model fits one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from simkrt_model.errors import InputError, check_choice, check_range
 from simkrt_model.limits import MAX_SIDE, MIN_SIDE
 
 from ..gateware.engine.core import Capacity
+from ..gateware.engine.store import BANK_LANES
 from ..gateware.engine.trees.capacity import TreeCapacity
 from ..gateware.engine.trees.layout import FAMILIES, PIXELS_A_CLOCK
-from ..gateware.registers import LIMITS, WORD_BYTES
-from .packed import Packed, is_exact
+from ..gateware.registers import WORD_BYTES
+from ..platforms.devices import EP2S60, M_RAM, Device
+from .packed import Packed
 from .trees import CEILINGS
 
 MAX_LANES = 32
 MAX_ON_CHIP = 4096
 # Nine lanes fill the two M-RAMs of an EP2S60, and sustain more than eight splits a clock.
-LANES = 9
+LANES = BANK_LANES
 PROTOTYPES = 64
+M4K_ROWS = 256
 # Room for any model that is trained with the default settings, on images of up to this size.
 ROOMY = {
     **{"max_width": 128, "max_height": 128, "max_channels": 3},
@@ -64,27 +67,20 @@ class EngineOptions:
             raise InputError(f"pixels must be one of {PIXELS_A_CLOCK}, not {self.pixels}")
 
 
-def choose_capacity(packed: Packed, options: EngineOptions) -> Capacity:
-    """The model may exceed what the options ask for: see ``shortages``."""
+def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2S60) -> Capacity:
+    """The model may exceed what the options ask for."""
     limits = _tree_limits(packed.needs, options)
     # With the paper's covariance distance, each lane has an arithmetic unit.
     lanes = options.lanes or (1 if limits.get("max_cov_lines") else LANES)
-    rows = -(-(options.prototypes or PROTOTYPES) // lanes) * packed.words
+    rows = max(-(-(options.prototypes or PROTOTYPES) // lanes) * packed.words, limits["max_words"])
+    # Lanes beyond the M-RAMs use M4Ks, which are too few to round up far.
+    sparing = lanes > BANK_LANES and M_RAM in dict(device.blocks)
     return TreeCapacity(
         limits=limits,
         lanes=lanes,
-        gallery_words=_whole_blocks(max(rows, limits["max_words"])),
+        gallery_words=rows + -rows % M4K_ROWS if sparing else _whole_blocks(rows),
         pixels=options.pixels or 1,
     )
-
-
-def shortages(needs: Mapping[str, int], limits: Mapping[str, int]) -> Iterator[str]:
-    for name, need in needs.items():
-        there = limits.get(name, 0)
-        if is_exact(name) and need != there:
-            yield f"{need} for {LIMITS[name]}, where the engine has {there}"
-        elif need > there:
-            yield f"{need:,} {LIMITS[name]}, of {there:,} that the engine holds"
 
 
 def _tree_limits(needs: Mapping[str, int], options: EngineOptions) -> dict[str, int]:

@@ -7,6 +7,7 @@ from amaranth.sim import Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simkrt_hw.fingerprint import fingerprint
 from simkrt_hw.gateware import avalon
 from simkrt_hw.gateware.feeder import Feeder
 from simkrt_hw.gateware.registers import (
@@ -19,7 +20,7 @@ from simkrt_hw.gateware.registers import (
     Fault,
     image_words,
 )
-from simkrt_hw.system import build_peripheral, fingerprint
+from simkrt_hw.system import build_peripheral
 from simkrt_model import load_model
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import Haar

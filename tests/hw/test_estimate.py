@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from simkrt_hw import fit
+from simkrt_hw import advice, fit
 from simkrt_hw.area import estimate_network
 from simkrt_hw.platforms.catalogue import find_board
 from simkrt_model.descriptors.base import Feature
@@ -47,17 +47,17 @@ def test_memories_are_counted_in_blocks():
 def test_area_follows_the_widths():
     model = stumps(16, Haar())
     usual, narrow = (
-        estimate_network(m, "ecp5") for m in (model, replace(model, formats=fit.NARROW))
+        estimate_network(m, "ecp5") for m in (model, replace(model, formats=advice.NARROW))
     )
     assert 0.6 * usual.logic < narrow.logic < 0.9 * usual.logic
 
 
 def test_a_model_that_is_too_large_gets_a_budget_that_fits(tmp_path):
     save_model(stumps(300, Hog()), path := tmp_path / "large.json")
-    found, board = figures("estimate", path), find_board("stratix2")
+    found, board = figures("estimate", path, "--arch=network"), find_board("stratix2")
     assert not found["fits"] and "ALUTs, of 43,516 usable" in found["exceeded"][0]
     most = found["max_splits"]
-    assert f"--max-splits {most}," in simkrt("estimate", path).stdout
+    assert f"--max-splits {most}," in simkrt("estimate", path, "--arch=network").stdout
     assert fit.check_fits(stumps(most, Hog()), board).fits
     with pytest.raises(FitError, match=r"EP2S60.*--max-splits.*--features haar") as caught:
         fit.check_fits(stumps(most * 3 // 2, Hog()), board)

@@ -38,8 +38,8 @@ def test_one_leaf_altered_in_the_gateware_fails(simulate, monkeypatch):
 def test_the_monitor_fails_a_master_that_ignores_waitrequest(simulate, monkeypatch):
     emit = system.emit_peripheral
 
-    def deaf(model):
-        verilog = emit(model)
+    def deaf(*design):
+        verilog = emit(*design)
         assert ".bus__waitrequest(dma_waitrequest)" in verilog
         return verilog.replace(".bus__waitrequest(dma_waitrequest)", ".bus__waitrequest(1'b0)")
 

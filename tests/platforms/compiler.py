@@ -16,8 +16,8 @@ SANITISE = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="GCC is not installed")
 
 
-def write_firmware(folder, model, gallery=None):
-    files = firmware_files(model, 0x1234ABCD, gallery)
+def write_firmware(folder, model, gallery=None, engine=False):
+    files = firmware_files(model, gallery, engine=engine)
     for name, text in files.items():
         (folder / name).write_text(text, "ascii")
     return files

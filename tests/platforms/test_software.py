@@ -127,7 +127,8 @@ def test_optimised_and_freestanding_it_needs_no_library(tmp_path):
     files = write_firmware(tmp_path, scattered(Formats()))
     headers = run(["gcc", "-print-file-name=include"]).strip()
     flags = ["-O2", "-ffreestanding", "-fno-stack-protector", "-nostdinc", "-isystem", headers]
-    gcc(tmp_path, *flags, "-nostdlib", "-r", *driver.SOURCES, *soft_sources(files), "-o", "all.o")
+    drivers = [name for name in files if name in driver.PORTABLE and name.endswith(".c")]
+    gcc(tmp_path, *flags, "-nostdlib", "-r", *drivers, *soft_sources(files), "-o", "all.o")
     needed = run(["nm", "-u", "-j", tmp_path / "all.o"]).split()
     port = {f"simkrt_port_{name}" for name in ("address", "flush", "read", "write")}
     assert set(needed) - {"_GLOBAL_OFFSET_TABLE_"} == port

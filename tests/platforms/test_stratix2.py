@@ -100,8 +100,10 @@ def test_the_register_manual_is_current():
 
 
 def test_the_project_has_all_the_firmware_and_no_unchecked_tcl(design):
-    files = STRATIX2.project(replace(design, firmware={**design.firmware, "more.c": "int x;"}))
-    assert {f"firmware/{name}" for name in [*design.firmware, "more.c"]} < set(files)
+    files = STRATIX2.project(
+        replace(design, firmware={**design.firmware(), "more.c": "int x;"}.copy)
+    )
+    assert {f"firmware/{name}" for name in [*design.firmware(), "more.c"]} < set(files)
     assert files["registers.md"] == register_manual()
     assert 'PROJECT_REVISION = "simkrt_top"' in files["simkrt_top.qpf"]
     tcl = {name for name in files if name.endswith((".tcl", ".sdc", ".qsf"))}

@@ -45,7 +45,7 @@ class Integrator(wiring.Component):
             for count in (pixels, width * height)
         )
         line = Shape.cast(range(max(lines, 2)))
-        self.memories = [(1 << line.width, whole.size), (2 << 2 * line.width, whole.size)]
+        self._memories = [(1 << line.width, whole.size), (2 << 2 * line.width, whole.size)]
         super().__init__(
             {
                 "marks": In(MARKS),
@@ -72,7 +72,7 @@ class Integrator(wiring.Component):
 
         columns, corners = (
             Memory(shape=bits, depth=depth, init=[], attrs=NO_COLLISIONS)
-            for depth, bits in self.memories
+            for depth, bits in self._memories
         )
         m.submodules.columns, m.submodules.corners = columns, corners
         look, keep = columns.read_port(), columns.write_port()

@@ -43,7 +43,7 @@ class Lane(wiring.Component):
         self, split: data.StructLayout, formats: Formats, *, distance_bits: int, score: Shape
     ) -> None:
         self._formats = formats
-        self.memories = [
+        self._memories = [
             (1 << split["distance"].width, distance_bits),
             (1 << split["slot"].width, 2 * (formats.membership_bits + 1)),
         ]
@@ -65,7 +65,7 @@ class Lane(wiring.Component):
         m.d.comb += [self.onward.eq(split), self.onward.emits.eq(emits[1:])]
         distances, slots = (
             Memory(shape=bits, depth=depth, init=[], attrs=NO_COLLISIONS)
-            for depth, bits in self.memories
+            for depth, bits in self._memories
         )
         m.submodules.distances, m.submodules.slots = distances, slots
         write, read = distances.write_port(), distances.read_port()

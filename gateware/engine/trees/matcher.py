@@ -51,11 +51,10 @@ class TreeMatcher(Matcher):
         )
         extra = {"distance": len(measurer.index) + 1, "scale": range(reach), "adding": 1}
         split = data.StructLayout(shapes | extra | {"emits": lanes})
-        self.lanes = [
+        self._lanes = [
             Lane(split, formats, distance_bits=measurer.distance_bits, score=score)
             for _ in range(lanes)
         ]
-        self.queue_depth = BACKLOG + 4 * lanes
         super().__init__(lanes, score)
 
     def elaborate(self, platform: Platform | None) -> Module:
@@ -63,14 +62,14 @@ class TreeMatcher(Matcher):
         m.submodules.measurer = measurer = self._measurer
         wiring.connect(m, measurer.reads, wiring.flipped(self.reads))
         m.submodules.scores = scores = SyncFIFOBuffered(
-            width=len(self.o.payload), depth=self.queue_depth
+            width=len(self.o.payload), depth=BACKLOG + 4 * len(self._lanes)
         )
         m.d.comb += [self.o.valid.eq(scores.r_rdy), self.o.payload.eq(scores.r_data)]
         m.d.comb += scores.r_en.eq(self.o.ready)
 
         # Distances have two banks. ``groups`` holds the lanes that are in use in each.
-        filling, groups = Signal(), [Signal(len(self.lanes), name=f"group{n}") for n in range(2)]
-        gathered = Signal(len(self.lanes))
+        filling, groups = Signal(), [Signal(len(self._lanes), name=f"group{n}") for n in range(2)]
+        gathered = Signal(len(self._lanes))
         m.d.sync += gathered.eq(gathered | measurer.write)
         with m.If(measurer.ends_group):
             m.d.sync += [gathered.eq(0), filling.eq(~filling)]
@@ -78,16 +77,16 @@ class TreeMatcher(Matcher):
                 with m.If(filling == n):
                     m.d.sync += group.eq(gathered)
         ended = self._run(m, groups, register(m, scores.level < BACKLOG, "credit"))
-        freed = delay(m, ended, len(self.lanes) + ENTRY_LATENCY, "freed")
+        freed = delay(m, ended, len(self._lanes) + ENTRY_LATENCY, "freed")
         m.d.comb += measurer.room.eq(~tally(m, measurer.claims, freed, 2, "claimed")[1])
 
-        for n, lane in enumerate(self.lanes):
+        for n, lane in enumerate(self._lanes):
             m.submodules[f"lane{n}"] = lane
             m.d.comb += [lane.distance.eq(measurer.distances[n]), lane.write.eq(measurer.write[n])]
             m.d.comb += lane.address.eq(Cat(measurer.index, filling))
-        for lane, following in zip(self.lanes, self.lanes[1:], strict=False):
+        for lane, following in zip(self._lanes, self._lanes[1:], strict=False):
             m.d.comb += [following.split.eq(lane.onward), lane.behind.eq(following.score)]
-        first, bias = self.lanes[0].score, Cat(self._forest.bias_low, self._forest.bias_high)
+        first, bias = self._lanes[0].score, Cat(self._forest.bias_low, self._forest.bias_high)
         m.d.comb += scores.w_data.eq(register(m, first.total + bias, "biased", len(scores.w_data)))
         m.d.comb += scores.w_en.eq(delay(m, first.valid, 1, "scored"))
         return m
@@ -95,9 +94,9 @@ class TreeMatcher(Matcher):
     def _run(self, m: Module, groups: list[Signal], credit: Value) -> Value:
         """Send the splits down the lanes for each full bank. Returns a pulse at the last."""
         table, running, bank = self._splits, Signal(), Signal()
-        period = least_period(len(self.lanes))
+        period = least_period(len(self._lanes))
         rest = Signal(signed(period.bit_length() + 1), init=-1)
-        start, used = Signal(), Signal(len(self.lanes))
+        start, used = Signal(), Signal(len(self._lanes))
         waiting = tally(m, self._measurer.ends_group, start, 2, "waiting")
         ended = wire(
             m, running & rounds(m, self._forest.steps, running, ~running, "steps"), "ended"
@@ -111,7 +110,7 @@ class TreeMatcher(Matcher):
         with m.If(ended):
             m.d.sync += [running.eq(0), bank.eq(~bank), used.eq(Mux(bank, groups[1], groups[0]))]
 
-        entry, split = table.entry, self.lanes[0].split
+        entry, split = table.entry, self._lanes[0].split
         stage = stages(len(entry.curved) > 0)
         made = {
             "distance": Cat(entry.feature, delay(m, bank, ENTRY_LATENCY, "bank")),
