@@ -18,9 +18,9 @@ BELL_LATENCY = 3
 def stages(curved: bool) -> dict[str, int]:
     """The cycle in which a lane needs each part of a split."""
     share = 9 + BELL_LATENCY * curved
-    kernel = {"distance": 0, "end": 2, "width": 3, "scale": 4, "slope": 6, "curved": share - 1}
+    kernel = {"distance": 0, "end": 2, "width": 3, "scale": 4, "slope": 5, "curved": share - 1}
     memberships = {"parent": share - 2, "root": share - 1, "right": share - 1, "slot": share + 5}
-    return kernel | memberships | {"gain": share + 5, "adding": share + 7, "emits": share + 8}
+    return kernel | memberships | {"gain": share + 5, "adding": share + 8, "emits": share + 9}
 
 
 class Lane(wiring.Component):
@@ -102,17 +102,19 @@ class Lane(wiring.Component):
         write, read = slots.write_port(), slots.read_port()
         inherited = Mux(split.right, read.data[bits:], read.data[:bits])
         membership = register(m, Mux(split.root, one, inherited), "membership", bits)
-        product = _product(m, membership, register(m, share, "near_share"), "left")
+        product = _product(m, membership, share, "left")
         rounded = round_shift(product[self._formats.kernel_bits - 1 :], 1)
         left = register(m, rounded, "left", bits)
-        right = (delay(m, membership, 4, "whole", reset=False) - left)[:bits]
+        # Inverted, or synthesis would merge its first stage with the multiplier's register.
+        whole = delay(m, ~membership, 4, "whole", reset=False)
+        children = register(m, Cat(left, (~(whole + left))[:bits]), "children")
         m.d.comb += [read.addr.eq(split.parent), write.addr.eq(split.slot), write.en.eq(1)]
-        m.d.comb += write.data.eq(register(m, Cat(left, right), "children"))
-        return left
+        m.d.comb += write.data.eq(children)
+        return children[:bits]
 
 
 def _product(m: Module, a: Value, b: Value, name: str) -> Value:
-    """Three cycles after ``a``; ``b`` comes a cycle after it. Spare registers take the long wires
-    to and from the multiplier."""
-    product = register(m, register(m, a, f"{name}_factor") * b, f"{name}_product")
-    return register(m, product, f"{name}_far")
+    """Three cycles later. The multiplier has registers of its own on each side, which placement can
+    put beside it, however far the lane is."""
+    product = register(m, a, f"{name}_a") * register(m, b, f"{name}_b")
+    return register(m, register(m, product, f"{name}_product"), f"{name}_far")
