@@ -9,6 +9,7 @@ import numpy as np
 
 from .errors import InputError
 from .images import ImageSource, Preprocessing, default_size, load_images
+from .vectors import VectorInput
 
 # Enough images to find a typical shape.
 SIZE_SAMPLE = 200
@@ -81,8 +82,11 @@ class Listing:
         index = {name: label for label, name in enumerate(classes)}
         return np.array([index[name] for name in self.labels]), classes
 
-    def load(self, preprocessing: Preprocessing) -> Dataset:
-        images = load_images(self.files, preprocessing)
+    def load(self, preprocessing: Preprocessing | VectorInput) -> Dataset:
+        if isinstance(preprocessing, VectorInput):
+            images = preprocessing.load(self.files)
+        else:
+            images = load_images(self.files, preprocessing)
         return Dataset(images, *self.numbered(), tuple(map(str, self.files)), str(self.source))
 
     def _sample(self, count: int) -> Sequence[ImageSource]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import limits
+from .comparator import Comparator
 from .dataset import Dataset
 from .errors import InputError, check_range
 from .knn import NOBODY, Votes, vote
-from .model import Comparator
 from .progress import track
 
 # The paper's protocol: prototypes are drawn afresh for each query, this many times.

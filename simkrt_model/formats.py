@@ -57,6 +57,11 @@ def round_shift(value, shift: int):  # type: ignore[no-untyped-def]
     return (value + (1 << shift >> 1)) >> shift
 
 
+def saturate(values: np.ndarray, bits: int) -> np.ndarray:
+    """The nearest values that a signed number of ``bits`` bits can hold."""
+    return np.clip(values, -(1 << bits - 1), (1 << bits - 1) - 1)
+
+
 def isqrt(values: np.ndarray) -> np.ndarray:
     """Square roots rounded down. Doubles give them exactly below 2**52."""
     return np.sqrt(values, dtype=np.float64).astype(np.int64)

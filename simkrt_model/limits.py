@@ -24,3 +24,7 @@ MAX_ZIPPED_FILE_BYTES = 512 << 20
 FREE_UNPACKED_BYTES = 1 << 30
 MAX_UNPACK_RATIO = 200
 MAX_GALLERY_BYTES = 2 << 30
+# LMLML: the values that an image is turned into, and the sizes of what is learned from them.
+MAX_INPUTS = 16_384
+MAX_DIMENSIONS = 256
+MAX_LOCAL_METRICS = 64

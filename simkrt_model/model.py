@@ -1,7 +1,7 @@
-"""The two models. ``IntegerModel`` is the specification that all hardware equals, bit for bit."""
+"""The trees' two models. ``IntegerModel`` is the specification that hardware equals."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,9 +9,9 @@ from typing import cast
 
 import numpy as np
 
+from .comparator import Comparator
 from .descriptors.bank import FeatureBank, Vectors, fixed_form
 from .descriptors.base import Feature, FixedDescriptor
-from .errors import InputError
 from .formats import Formats, round_shift
 from .images import Preprocessing
 from .kernels import KERNELS, FixedKernel, Kernel
@@ -21,7 +21,7 @@ Distances = Callable[[int], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Comparator(ABC):
+class Ensemble(Comparator):
     """What the float and the integer model share: everything but their arithmetic."""
 
     preprocessing: Preprocessing
@@ -46,11 +46,7 @@ class Comparator(ABC):
     def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray: ...
 
     def describe(self, images: np.ndarray) -> Vectors:
-        if images.shape[1:] != self.preprocessing.shape or images.dtype != np.uint8:
-            raise InputError(
-                f"images must be uint8 with (height, width, channels) = "
-                f"{self.preprocessing.shape}, not {images.dtype} with {images.shape[1:]}"
-            )
+        self.check_input(images)
         return self.bank.describe(images)
 
     def distances(self, a: Vectors, i: np.ndarray, b: Vectors, j: np.ndarray) -> Distances:
@@ -74,18 +70,12 @@ class Comparator(ABC):
         reached = self.memberships(self.distances(a, i, b, j), len(i))
         return np.asarray(sum(membership * leaf.label for leaf, membership in reached))
 
-    def score_images(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """The score of each image of ``a`` against its counterpart in ``b``."""
-        each = np.arange(len(a))
-        return self.scores(self.describe(a), each, self.describe(b), each)
-
     def similarity(self, scores: np.ndarray) -> np.ndarray:
-        """Scores mapped to [0, 1]."""
         return np.clip((1 + scores * self.score_unit) / 2, 0, 1)
 
 
 @dataclass(frozen=True)
-class Model(Comparator):
+class Model(Ensemble):
     """A trained model, in floating point from the pixels on. Kernels are in real units.
 
     ``threshold``, once calibrated, is the least similarity that counts as "same". ``groups`` holds
@@ -111,7 +101,7 @@ class Model(Comparator):
     def left_share(self, membership: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         return membership * kernel
 
-    def best_form(self) -> Comparator:
+    def best_form(self) -> Ensemble:
         """The integer model, which answers as hardware would; with a user's own descriptor or
         kernel there is none, and this one must do."""
         fixed = all(isinstance(feature.descriptor, FixedDescriptor) for feature in self.features)
@@ -140,7 +130,7 @@ class Model(Comparator):
 
 
 @dataclass(frozen=True)
-class IntegerModel(Comparator):
+class IntegerModel(Ensemble):
     """What the hardware computes. Labels have ``label_shift`` fraction bits."""
 
     label_shift: int = 0

@@ -6,41 +6,36 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import BaseModel, Discriminator, Field, Tag, ValidationError
 
 from . import limits
-from .descriptors.base import Feature
-from .descriptors.covariance import Covariance, LogCovariance
-from .descriptors.haar import Haar
-from .descriptors.hog import Hog
 from .errors import InputError, check_range
 from .files import write_whole
 from .formats import Formats
 from .images import Preprocessing
 from .kernels import Linear, Rbf, Step
+from .lmlml.model import MetricModel
+from .lmlml.record import MetricsRecord, read_metrics, write_metrics
+from .methods import AnyModel
 from .model import Model
-from .pixels import Rect
+from .records import FeatureRecord, Record, Threshold, read_features
 from .tree import Leaf, Node, Split, splits, walk
+from .vectors import VectorInput
 
 FORMAT = "simkrt-model"
-VERSION = 1
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+# The newest that this release reads. A file is written in the oldest that can hold it, so that
+# earlier releases still read trees.
+VERSION = 2
+TREES_VERSION = 1
 
 
 class _Header(BaseModel):
     format: str
     version: int
+    method: object = None
 
 
-class _Feature(_Record):
-    descriptor: Annotated[Haar | Hog | Covariance | LogCovariance, Field(discriminator="kind")]
-    rect: Rect
-
-
-class _Split(_Record):
+class _Split(Record):
     feature: int
     kernel: Annotated[Step | Linear | Rbf, Field(discriminator="kind")]
 
@@ -52,39 +47,62 @@ _Node = Annotated[
 ]
 
 
-class _Ensemble(_Record):
-    features: list[_Feature]
+class _Ensemble(Record):
+    features: list[FeatureRecord]
     trees: Annotated[list[list[_Node]], Field(min_length=1)]
-    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    threshold: Threshold = None
 
 
-class _File(_Ensemble):
+class _File(Record):
     format: str
     version: int
-    method: Literal["simkrt"]
-    preprocessing: Preprocessing
     formats: Formats
     trained_on: list[str]
+
+
+class _TreesFile(_File, _Ensemble):
+    method: Literal["simkrt"]
+    preprocessing: Preprocessing
     groups: dict[str, _Ensemble] = {}
 
 
-def save_model(model: Model, path: str | Path) -> None:
+class _MetricsFile(_File, MetricsRecord):
+    method: Literal["lmlml"]
+    preprocessing: Annotated[
+        Annotated[Preprocessing, Tag("images")] | Annotated[VectorInput, Tag("vectors")],
+        Discriminator(lambda given: "vectors" if _has_length(given) else "images"),
+    ]
+    groups: dict[str, MetricsRecord] = {}
+
+
+def _has_length(given: object) -> bool:
+    return "length" in given if isinstance(given, dict) else isinstance(given, VectorInput)
+
+
+def save_model(model: AnyModel, path: str | Path) -> None:
     """Write ``model`` to ``path``, whole or not at all."""
-    if not isinstance(model, Model):
+    if not isinstance(model, AnyModel):
         raise InputError(f"cannot save a {type(model).__name__}; give a fitted estimator's model_")
     model.quantise()  # refuses a user's own descriptor or kernel, which would need code to load
+    trees = isinstance(model, Model)
     content = {
         "format": FORMAT,
-        "version": VERSION,
-        "method": "simkrt",
+        "version": TREES_VERSION if trees else VERSION,
+        "method": "simkrt" if trees else "lmlml",
         "preprocessing": model.preprocessing,
         "formats": model.formats,
-        **_ensemble(model),
-        "groups": {name: _ensemble(group) for name, group in model.groups.items()},
+        **_learned(model),
+        "groups": {name: _learned(group) for name, group in model.groups.items()},
         "trained_on": sorted(model.trained_on),
     }
-    record = _File.model_validate(content).model_dump(mode="json")
-    write_whole(Path(path), json.dumps({key: record[key] for key in content}).encode() + b"\n")
+    record = (_TreesFile if trees else _MetricsFile).model_validate(content).model_dump(mode="json")
+    text = json.dumps({key: record[key] for key in content}).encode() + b"\n"
+    check_range(f"{path}: its size in bytes", len(text), 0, limits.MAX_MODEL_BYTES)
+    write_whole(Path(path), text)
+
+
+def _learned(model: AnyModel) -> dict[str, object]:
+    return _ensemble(model) if isinstance(model, Model) else write_metrics(model)
 
 
 def _ensemble(model: Model) -> dict[str, object]:
@@ -95,16 +113,12 @@ def _ensemble(model: Model) -> dict[str, object]:
     }
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: str | Path) -> AnyModel:
     """Read a model that this or any earlier release saved."""
     try:
         check_range("its size in bytes", Path(path).stat().st_size, 0, limits.MAX_MODEL_BYTES)
         content = Path(path).read_bytes()
-        _check_header(content)
-        record = _File.model_validate_json(content)
-        groups = {name: _model(record, group) for name, group in record.groups.items()}
-        trained_on = frozenset(record.trained_on)
-        return replace(_model(record, record), trained_on=trained_on, groups=groups)
+        return _metrics(content) if _read_header(content).method == "lmlml" else _trees(content)
     except OSError as error:
         raise InputError(f"{path}: cannot read this model: {error.strerror}") from error
     except ValidationError as error:
@@ -115,7 +129,7 @@ def load_model(path: str | Path) -> Model:
         raise InputError(f"{path}: {error}") from error
 
 
-def _check_header(content: bytes) -> None:
+def _read_header(content: bytes) -> _Header:
     try:
         header = _Header.model_validate_json(content)
     except ValidationError as error:
@@ -128,6 +142,21 @@ def _check_header(content: bytes) -> None:
         raise InputError(
             f"model format {header.version}, but this release reads up to {VERSION}; upgrade SimKRT"
         )
+    return header
+
+
+def _trees(content: bytes) -> Model:
+    file = _TreesFile.model_validate_json(content)
+    groups = {name: _model(file, group) for name, group in file.groups.items()}
+    return replace(_model(file, file), trained_on=frozenset(file.trained_on), groups=groups)
+
+
+def _metrics(content: bytes) -> MetricModel:
+    file = _MetricsFile.model_validate_json(content)
+    shared = file.preprocessing, file.formats
+    groups = {name: read_metrics(group, *shared) for name, group in file.groups.items()}
+    model = read_metrics(file, *shared)
+    return replace(model, trained_on=frozenset(file.trained_on), groups=groups)
 
 
 def _flat(node: Node) -> object:
@@ -136,24 +165,14 @@ def _flat(node: Node) -> object:
     )
 
 
-def _model(file: _File, record: _Ensemble) -> Model:
-    features = tuple(Feature(item.descriptor, item.rect) for item in record.features)
-    for feature in record.features:
-        _check_rect(feature.rect, file.preprocessing)
-        feature.descriptor.check(feature.rect, file.preprocessing.channels)
+def _model(file: _TreesFile, record: _Ensemble) -> Model:
+    features = read_features(record.features, file.preprocessing)
     trees = tuple(_tree(nodes) for nodes in record.trees)
     check_range("the number of trees", len(trees), 1, limits.MAX_SPLITS)
     check_range("the number of splits", len(splits(*trees)), 0, limits.MAX_SPLITS)
     if {split.feature for split in splits(*trees)} != set(range(len(features))):
         raise InputError("damaged model: its splits and its features do not match")
     return Model(file.preprocessing, features, trees, file.formats, threshold=record.threshold)
-
-
-def _check_rect(rect: Rect, image: Preprocessing) -> None:
-    across = 0 <= rect.x <= image.width - rect.width and rect.width >= 2
-    down = 0 <= rect.y <= image.height - rect.height and rect.height >= 2
-    if not (across and down):
-        raise InputError(f"damaged model: {rect} does not fit its images")
 
 
 def _tree(nodes: list[_Node]) -> Node:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from . import limits
+from .comparator import Comparator
 from .dataset import Dataset
 from .errors import InputError, check_choice, check_range
-from .model import Comparator, Model
+from .methods import AnyModel
 from .progress import track
 
 SELECTIONS = ("random", "cluster", "template")
@@ -16,7 +17,7 @@ PAIRS_AT_ONCE = 1 << 13
 
 
 def select_prototypes(
-    data: Dataset, per_class: int, how: str = "random", model: Model | None = None, seed: int = 0
+    data: Dataset, per_class: int, how: str = "random", model: AnyModel | None = None, seed: int = 0
 ) -> Dataset:
     """At most ``per_class`` prototypes of each class. Only ``cluster`` needs the model."""
     check_selection(per_class, how, model, seed)
@@ -27,7 +28,7 @@ def select_prototypes(
     return data.subset(random_indices(data.labels, per_class, seed))
 
 
-def check_selection(per_class: int, how: str, model: Model | None, seed: int) -> None:
+def check_selection(per_class: int, how: str, model: AnyModel | None, seed: int) -> None:
     check_choice("the selection", how, SELECTIONS)
     check_range("prototypes for each class", per_class, 1, limits.MAX_DRAWN_PROTOTYPES)
     check_range("the seed", seed, 0, 2**63 - 1)
@@ -42,7 +43,7 @@ def random_indices(labels: np.ndarray, per_class: int, seed: int) -> np.ndarray:
     return np.sort(np.concatenate([rng.permutation(one)[:per_class] for one in members(labels)]))
 
 
-def medoid_indices(data: Dataset, per_class: int, model: Model, seed: int) -> np.ndarray:
+def medoid_indices(data: Dataset, per_class: int, model: AnyModel, seed: int) -> np.ndarray:
     """The images that leave the rest of their class most like their nearest prototype."""
     sample = random_indices(data.labels, max(CLUSTER_SAMPLE, 2 * per_class), seed)
     integer, chosen = model.best_form(), []

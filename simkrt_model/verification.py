@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from .comparator import Comparator
 from .dataset import Dataset
 from .errors import InputError
-from .model import Comparator, Model
+from .methods import AnyModel
 from .pairs import Pairs, sample_pairs
 from .progress import track
 
@@ -150,7 +152,7 @@ def roc(scores: np.ndarray, same: np.ndarray) -> Roc:
 
 
 def verify(
-    model: Model, trial: Trial, threshold: float | None = None, seed: int = 0
+    model: AnyModel, trial: Trial, threshold: float | None = None, seed: int = 0
 ) -> Verification:
     """Judge each pair with the integer model, at ``threshold`` or else at the model's.
 
@@ -171,7 +173,11 @@ def verify(
 
 
 def verify_groups(
-    model: Model, trial: Trial, whole: Verification, threshold: float | None = None, seed: int = 0
+    model: AnyModel,
+    trial: Trial,
+    whole: Verification,
+    threshold: float | None = None,
+    seed: int = 0,
 ) -> dict[str, Verification]:
     """Each group, by its own model; one that has none gets its share of the main ``whole``."""
     results = {}
@@ -209,14 +215,14 @@ def sample_trial(data: Dataset, seed: int) -> Trial:
     return Trial(data.images, pairs, data.source)
 
 
-def calibrate(model: Model, trial: Trial) -> Model:
+def calibrate(model: AnyModel, trial: Trial) -> AnyModel:
     """``model`` with the thresholds that are best for its integer form on these pairs.
 
     A group's model is calibrated on that group's pairs, or on all if the pairs have no groups.
     """
     need_both_kinds(trial.pairs.same, trial.source)
     parts = {name: part for name, _, part in trial.by_group()}
-    groups = dict(model.groups)
+    groups: dict[str, Any] = dict(model.groups)
     for name, group in model.groups.items():
         part = parts.get(name) if parts else trial
         if part is not None and both_kinds(part.pairs.same):

@@ -1,7 +1,8 @@
 """Choosing a model and its threshold, and noticing images that it has seen."""
 
 import logging
-from collections.abc import Callable, Container
+import os
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import click
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.formats import WIDTH_RANGES, Formats
+from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
 
@@ -36,13 +38,33 @@ def width_options(command: Callable) -> Callable:
     return command
 
 
-def chosen_formats(formats: Formats, options: dict[str, Any]) -> Formats:
+def chosen_formats(formats: Formats, options: dict[str, Any], *, trees: bool = True) -> Formats:
     """``formats`` with the widths that were given, which are taken out of ``options``."""
     given = {name: options.pop(name) for name in WIDTH_RANGES}
+    if not trees:
+        refuse_options({name: given[name] for name in given if name != "descriptor_bits"}, "trees")
     return replace(formats, **{name: bits for name, bits in given.items() if bits is not None})
 
 
+def refuse_options(options: Mapping[str, Any], purpose: str) -> None:
+    """Refuse any of these that was given, rather than ignore it."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name.replace('_', '-')} is only for {purpose}")
+
+
 def open_model(path: Path, group: str | None) -> Model:
+    """As ``open_any_model``, for hardware."""
+    return for_hardware(open_any_model(path, group), path)
+
+
+def for_hardware(model: AnyModel, path: Path) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"{path}: an LMLML model; this release makes hardware of trees only")
+    return model
+
+
+def open_any_model(path: Path, group: str | None) -> AnyModel:
     """The model in ``path``, or the one that ``group_option`` names."""
     model = load_model(path)
     if group is None:
@@ -53,11 +75,18 @@ def open_model(path: Path, group: str | None) -> Model:
     return replace(model.groups[group], trained_on=model.trained_on)
 
 
+def output_file(ctx: click.Context, param: click.Parameter, text: str | None) -> Path | None:
+    """The callback of an option that names a file to write. ``Path`` drops a trailing slash."""
+    if text is not None and text.endswith(("/", os.sep)):
+        raise InputError(f"{text}: cannot write: it names a folder; add a file's name")
+    return None if text is None else Path(text)
+
+
 def model_name(path: Path, group: str | None) -> str:
     return path.name if group is None else f"{path.name}, group {group}"
 
 
-def read_threshold(text: str | None, model: Model, path: Path) -> float | None:
+def read_threshold(text: str | None, model: AnyModel, path: Path) -> float | None:
     if text is None:
         return None
     if text == CALIBRATED:
@@ -72,7 +101,7 @@ def read_threshold(text: str | None, model: Model, path: Path) -> float | None:
     return threshold
 
 
-def warn_if_trained_on(model: Model, data: Dataset, harm: str = FLATTERED) -> None:
+def warn_if_trained_on(model: AnyModel, data: Dataset, harm: str = FLATTERED) -> None:
     warn_if_seen(data, model.trained_on, f"were used in training, so {harm}")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,15 @@ from simkrt_model.files import check_writable
 from simkrt_model.formats import Formats
 from simkrt_model.images import RESIZE_MODES, Preprocessing
 from simkrt_model.kernels import KERNELS
+from simkrt_model.layouts import PairListing
 from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Settings
+from simkrt_model.lmlml.model import MetricModel
+from simkrt_model.lmlml.settings import CANDIDATES, MetricSettings
+from simkrt_model.methods import METHODS, AnyModel
 from simkrt_model.model import Model
 from simkrt_model.modelfile import save_model
 from simkrt_model.tree import splits
+from simkrt_model.vectors import Vector, VectorInput
 
 from .common import (
     PATH,
@@ -29,9 +35,21 @@ from .common import (
     seed_option,
     show,
 )
-from .models import chosen_formats, width_options
+from .models import chosen_formats, output_file, refuse_options, width_options
 
 log = logging.getLogger(__name__)
+
+METRIC_OPTIONS = {
+    "dimensions": (int, "what the features are reduced to."),
+    "local_metrics": (int, "K; 0 for the global metric alone."),
+    "rank": (int, "of each local metric."),
+    "mirror": (bool, "see an image and its mirror image as one."),
+    "normalise": (bool, "scale the reduced vector to unit length."),
+    "shrinkage": (float, "how little to whiten."),
+    "margin": (float, "gamma, 0.01 to 1."),
+    "regulariser": (float, "lambda; 0 for none."),
+    "beta": (float, "the global metric's weight, 0 to 0.99."),
+}
 
 
 @dataclass(frozen=True)
@@ -42,16 +60,22 @@ class Input:
     resize: str = "stretch"
     colour: bool | None = None
 
-    def load(self, listing: Listing, settings: Settings) -> tuple[Dataset, Preprocessing]:
+    def preprocessing(self, listing: Listing, uses_colour: bool) -> Preprocessing:
         colour = self.colour
         if colour is None:
-            colour = settings.uses_colour and listing.is_colour()
+            colour = uses_colour and listing.is_colour()
         width, height = self.size or listing.default_size()
-        preprocessing = Preprocessing(width, height, 3 if colour else 1, self.resize)
-        data = listing.load(preprocessing)
-        kind = "colour" if colour else "grey"
-        log.info("Training on %d images, at %dx%d in %s", len(data), width, height, kind)
-        return data, preprocessing
+        return Preprocessing(width, height, 3 if colour else 1, self.resize)
+
+    def load(
+        self, listing: Listing, settings: Settings | MetricSettings
+    ) -> tuple[Dataset, Preprocessing]:
+        image = self.preprocessing(listing, settings.uses_colour)
+        data, kind = listing.load(image), "colour" if image.channels > 1 else "grey"
+        log.info(
+            "Training on %d images, at %dx%d in %s", len(data), image.width, image.height, kind
+        )
+        return data, image
 
 
 def train_on(
@@ -59,13 +83,54 @@ def train_on(
 ) -> Model:
     from simkrt_model.learning.training import Trainer  # loads the compiler
 
+    listing, found = _find(path, pairs_path)
+    data, preprocessing = wanted.load(listing, settings)
+    return _taught(Trainer(preprocessing, settings, formats), data, found, pairs_path)
+
+
+def train_metrics_on(
+    path: Path, wanted: Input, choices: dict[str, Any], formats: Formats, pairs_path: Path | None
+) -> MetricModel:
+    from simkrt_model.lmlml.training import MetricTrainer  # loads scikit-learn
+
+    settings = MetricSettings.of(**choices)
+    listing, found = _find(path, pairs_path)
+    preprocessing: Preprocessing | VectorInput
+    if isinstance(first := listing.files[0], Vector):
+        given = {"size": wanted.size, "colour": wanted.colour, "features": choices["features"]}
+        refuse_options(given, f"images, and {path} holds vectors")
+        preprocessing = VectorInput(len(first.values))
+        data = listing.load(preprocessing)
+        log.info("Training on %d vectors of %d values", len(data), preprocessing.length)
+    else:
+        data, preprocessing = wanted.load(listing, settings)
+    return _taught(MetricTrainer(preprocessing, settings, formats), data, found, pairs_path)
+
+
+def _find(path: Path, pairs_path: Path | None) -> tuple[Listing, PairListing | None]:
     if pairs_path is None:
-        data, preprocessing = wanted.load(find_images(path), settings)
-        return Trainer(preprocessing, settings, formats).on_classes(data)
+        return find_images(path), None
     found = find_pairs(path, pairs_path)
-    data, preprocessing = wanted.load(found.listing, settings)
-    trainer = Trainer(preprocessing, settings, formats)
-    return trainer.on_pairs(data, found.pairs, found.groups, str(pairs_path))
+    return found.listing, found
+
+
+def _taught(trainer: Any, data: Dataset, found: PairListing | None, source: Path | None) -> Any:
+    if found is None:
+        return trainer.on_classes(data)
+    return trainer.on_pairs(data, found.pairs, found.groups, str(source))
+
+
+def metric_options(command: Callable) -> Callable:
+    for name, (kind, text) in reversed(METRIC_OPTIONS.items()):
+        flag = name.replace("_", "-")
+        default = "by validation" if name in CANDIDATES else getattr(MetricSettings, name) or "full"
+        command = click.option(
+            f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
+            type=kind,
+            default=None,
+            help=f"LMLML: {text}  [default: {default}]",
+        )(command)
+    return command
 
 
 def _choice(names: Any) -> click.Choice:
@@ -74,11 +139,13 @@ def _choice(names: Any) -> click.Choice:
 
 @click.command()
 @data_argument
-@click.option("-o", "--output", metavar="MODEL", type=PATH, required=True, help="File to write.")
+@click.option(
+    "-o", "--output", metavar="MODEL", callback=output_file, required=True, help="File to write."
+)
 @click.option(
     "--pairs", "pairs_path", metavar="FILE", type=PATH, help="Learn from these pairs alone."
 )
-@click.option("--method", type=_choice(["simkrt"]), default="simkrt", expose_value=False)
+@click.option("--method", type=_choice(METHODS), default="simkrt", help="Trees, or local metrics.")
 @click.option(
     "--preset", type=_choice(PRESETS), default="default", help="Other options override it."
 )
@@ -96,7 +163,8 @@ def _choice(names: Any) -> click.Choice:
 @click.option(
     "--features",
     metavar="LIST",
-    help=f"Any of {','.join(FAMILIES)}.  [default: {','.join(map(str, Settings.features))}]",
+    help=f"Any of {','.join(FAMILIES)}; for LMLML, pixels or any but cov.  "
+    f"[default: {','.join(map(str, Settings.features))}; for LMLML, hog]",
 )
 @click.option("--kernel", type=_choice(KERNELS), help=f"[default: {Settings.kernel}]")
 @click.option("--ensemble", type=_choice(ENSEMBLES), help=f"[default: {Settings.ensemble}]")
@@ -122,6 +190,7 @@ def _choice(names: Any) -> click.Choice:
     help="Weight of the plain HOG distance, for classes unlike the training ones; 0 for none.  "
     "[default: by the number of classes]",
 )
+@metric_options
 @width_options
 @seed_option
 @json_option
@@ -129,6 +198,7 @@ def train(
     data_path: Path,
     output: Path,
     pairs_path: Path | None,
+    method: str,
     preset: str,
     size: tuple[int, int] | None,
     resize: str,
@@ -138,25 +208,51 @@ def train(
 ) -> None:
     """Learn how alike two images are, from DATA: a folder, CSV manifest, zip or .npz."""
     began = time.perf_counter()
-    formats = chosen_formats(Formats(), choices)
-    settings = Settings.of_preset(preset, **choices)
-    if pairs_path and (choices["pairs"] or choices["anchor"]):
-        raise InputError("--pair-count and --anchor are for classes; leave them or --pairs out")
+    formats = chosen_formats(Formats(), choices, trees=method == "simkrt")
+    shared = {name: choices.pop(name) for name in ("features", "seed")}
+    of_metrics = {name: choices.pop(name) for name in METRIC_OPTIONS}
+    wanted = Input(size, resize, colour)
     check_writable(output, data_path, pairs_path)
-    model = train_on(data_path, Input(size, resize, colour), settings, formats, pairs_path)
+    model: AnyModel
+    if method == "lmlml":
+        choices |= {"pair_count": choices.pop("pairs"), "preset": PRESETS[preset] or None}
+        refuse_options(choices, "trees")
+        model = train_metrics_on(data_path, wanted, shared | of_metrics, formats, pairs_path)
+    else:
+        refuse_options(of_metrics, "--method lmlml")
+        settings = Settings.of_preset(preset, **shared, **choices)
+        if pairs_path and (choices["pairs"] or choices["anchor"]):
+            raise InputError("--pair-count and --anchor are for classes; leave them or --pairs out")
+        model = train_on(data_path, wanted, settings, formats, pairs_path)
     save_model(model, output)
+    learned, text = _learned(model)
     figures: dict[str, Any] = {
         "model": str(output),
-        "trees": len(model.trees),
-        "splits": len(splits(*model.trees)),
+        "method": method,
+        **learned,
         "threshold": model.threshold,
         "groups": list(model.groups),
         "seconds": time.perf_counter() - began,
     }
-    text = "Wrote {model}: trees {trees}, splits {splits}, in {seconds:.1f} s".format(**figures)
+    text = ("Wrote {model}: " + text + ", in {seconds:.1f} s").format(**figures)
     if model.groups:
         text += f"\nIt holds a model for each of {len(model.groups)} groups too"
     show(figures, text, as_json)
+
+
+def _learned(model: AnyModel) -> tuple[dict[str, Any], str]:
+    """The figures of what was learned, and the format of a text that gives them."""
+    if isinstance(model, Model):
+        counts = {"trees": len(model.trees), "splits": len(splits(*model.trees))}
+        return counts, "trees {trees}, splits {splits}"
+    figures = {
+        "trees": 0,
+        "splits": 0,
+        "local_metrics": model.local_metrics,
+        "dimensions": len(model.projection),
+        "settings": dict(model.settings),
+    }
+    return figures, "local metrics {local_metrics}, dimensions {dimensions}"
 
 
 COMMANDS = (train,)

@@ -1,4 +1,4 @@
-"""An ``.npz`` file with an array of images and an array of labels. Pickles are never read."""
+"""An ``.npz`` file with an array of images, or of vectors, and one of labels. Pickles are never read."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,10 @@ from .. import limits
 from ..archive import Archive
 from ..dataset import Listing
 from ..errors import InputError, check_range
-from ..images import split_array
+from ..images import ImageSource, split_array
+from ..vectors import split_vectors
 
-IMAGES = ("images", "imgs", "image", "faces", "x", "data", "arr_0")
+IMAGES = ("images", "imgs", "image", "faces", "x", "data", "arr_0", "vectors", "embeddings")
 LABELS = ("labels", "label", "y", "targets", "target", "classes", "arr_1")
 _SPLITS = ("train", "test", "val")
 
@@ -22,10 +23,14 @@ def is_npz(archive: Archive) -> bool:
 def list_arrays(archive: Archive, *, labelled: bool) -> Listing:
     path = archive.path
     with archive.zip:
-        images = split_array(_read(archive, IMAGES), str(path))
+        images = _rows(_read(archive, IMAGES), str(path))
         if not labelled:
             return Listing(path, images, [""] * len(images))
         return Listing(path, images, _names(_read(archive, LABELS), len(images), str(path)))
+
+
+def _rows(array: np.ndarray, name: str) -> Sequence[ImageSource]:
+    return split_vectors(array, name) if array.ndim == 2 else split_array(array, name)
 
 
 def _read(archive: Archive, names: Sequence[str]) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Large margin local metric learning: the second method."""

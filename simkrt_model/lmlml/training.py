@@ -1,0 +1,139 @@
+"""From labelled images or vectors, or labelled pairs of them, to an LMLML model."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+
+from .. import limits
+from ..dataset import Dataset
+from ..errors import InputError, check_range
+from ..formats import Formats
+from ..images import Preprocessing
+from ..pairs import Pairs
+from ..vectors import VectorInput
+from ..verification import Trial, best_threshold, need_both_kinds, used_only
+from .basis import PCA_SAMPLE, Components
+from .inputs import Inputs, Scaled
+from .model import BATCH, MetricModel
+from .search import Fit, Search
+from .settings import MetricSettings
+from .supervision import Classes, Given, Supervision
+
+log = logging.getLogger(__name__)
+
+# The largest element in training is put here, which leaves new images a little room.
+ELEMENT_PEAK = 0.9
+
+
+@dataclass(frozen=True)
+class MetricTrainer:
+    """The counterpart of the trees' ``Trainer``."""
+
+    preprocessing: Preprocessing | VectorInput
+    settings: MetricSettings = field(default_factory=MetricSettings)
+    formats: Formats = field(default_factory=Formats)
+
+    def on_classes(self, data: Dataset) -> MetricModel:
+        data.need_two_classes()
+        if len(data) == len(data.classes):
+            raise InputError(f"{data.source}: no class has two images, so none can be called alike")
+        classes = Classes.of(data.labels, np.random.default_rng(self.settings.seed))
+        model = self._learn(data.images, classes, data.source)
+        return replace(model, trained_on=frozenset(data.digests()))
+
+    def on_pairs(
+        self,
+        data: Dataset,
+        pairs: Pairs,
+        groups: Sequence[str] | None = None,
+        source: str = "the pairs",
+    ) -> MetricModel:
+        """A model of all ``pairs``, which holds one for each group too. No other image is seen."""
+        count = len(set(groups or ()))
+        check_range(f"{source}: the number of groups", count, 0, limits.MAX_TRAINED_GROUPS)
+        trial = Trial(data.images, pairs, source, groups)
+        parts = {name: part for name, _, part in trial.by_group()}
+        for part in (trial, *parts.values()):
+            need_both_kinds(part.pairs.same, part.source)
+        return replace(
+            self._on_trial(trial),
+            groups={name: self._on_trial(part) for name, part in parts.items()},
+            trained_on=frozenset(data.digests()),
+        )
+
+    def _on_trial(self, trial: Trial) -> MetricModel:
+        images, pairs = used_only(trial.images, trial.pairs)
+        return self._learn(images, Given(pairs), trial.source)
+
+    def _learn(self, images: np.ndarray, supervision: Supervision, source: str) -> MetricModel:
+        """Choose the open settings on a part that is held out, then learn from everything."""
+        inputs, settings = self._inputs(images)
+        check_range(
+            f"{source}: the bytes that its features take",
+            *(len(images) * inputs.length * np.float32().nbytes, 0, limits.MAX_LOADED_BYTES),
+        )
+        components, threshold = self._components(inputs, images), None
+        if parts := supervision.split(np.random.default_rng(settings.seed)):
+            rehearsal = Search(components, settings, *parts).run()
+            settings = replace(settings, **rehearsal.chosen)
+            if isinstance(supervision, Given):
+                distances, same = parts[1].trial(rehearsal.describe())
+                threshold = best_threshold(1 / (1 + distances), same)
+        else:
+            log.warning("%s: too little to hold some out, so nothing is validated", source)
+        fit = Search(components, settings, supervision).run()
+        return replace(self._model(inputs, fit), threshold=threshold)
+
+    def _inputs(self, images: np.ndarray) -> tuple[Inputs, MetricSettings]:
+        if isinstance(self.preprocessing, Preprocessing):
+            return self.settings.inputs(self.preprocessing), self.settings
+        if self.settings.mirror:
+            raise InputError("only images can be mirrored, not vectors")
+        return Scaled.covering(images), replace(self.settings, mirror=False)
+
+    def _components(self, inputs: Inputs, images: np.ndarray) -> Callable[[bool], Components]:
+        rng = np.random.default_rng(self.settings.seed)
+        values, some = self.values(inputs, images), rng.permutation(len(images))[:PCA_SAMPLE]
+        seed = int(rng.integers(2**31))
+
+        @cache
+        def components(mirror: bool) -> Components:
+            sample = values[some]
+            if mirror:
+                # These means vary only in directions that cannot tell an image from its mirror.
+                sample = (sample + self.values(inputs, images[some, :, ::-1])) / 2
+            return Components.of(values, sample, seed)
+
+        return components
+
+    def values(self, inputs: Inputs, images: np.ndarray) -> np.ndarray:
+        """What training sees: the inputs that the hardware computes, in real units."""
+        values = np.empty((len(images), inputs.length), np.float32)
+        for at in range(0, len(images), BATCH):
+            values[at : at + BATCH] = inputs.fixed(images[at : at + BATCH], self.formats)
+        values /= 1 << inputs.fraction_bits(self.formats)
+        return values
+
+    def _model(self, inputs: Inputs, fit: Fit) -> MetricModel:
+        basis, metrics = fit.basis, fit.metrics
+        assert metrics is not None
+        factors = [fit.beta**0.5 * metrics.overall[0], *metrics.local]
+        peak = max(float(np.abs(basis.points @ factor.T).max()) for factor in factors)
+        peak = max(peak, 1e-3) / ELEMENT_PEAK
+        return MetricModel(
+            self.preprocessing,
+            inputs,
+            normalise=basis.normalise,
+            ranks=tuple(map(len, factors)),
+            scale=peak**2,
+            formats=self.formats,
+            centre=basis.centre,
+            projection=basis.projection,
+            factors=np.vstack(factors) * (basis.gain / peak),
+            gate=metrics.gate * basis.gain,
+            gate_biases=metrics.gate_biases,
+            settings=fit.chosen,
+        )

@@ -1,0 +1,10 @@
+"""The two methods' models, for code that serves both."""
+
+from .lmlml.model import MetricModel
+from .model import Model
+
+METHODS = ("simkrt", "lmlml")
+
+# A trained model. Beyond being a ``Comparator``, each has ``quantise``, ``best_form``,
+# ``formats``, ``threshold``, ``groups`` and ``trained_on``.
+AnyModel = Model | MetricModel

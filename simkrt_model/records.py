@@ -1,0 +1,39 @@
+"""The parts of the model file that both methods have."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .descriptors.base import Feature
+from .descriptors.covariance import Covariance, LogCovariance
+from .descriptors.haar import Haar
+from .descriptors.hog import Hog
+from .errors import InputError
+from .images import Preprocessing
+from .pixels import Rect
+
+Threshold = Annotated[float, Field(ge=0, le=1)] | None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class FeatureRecord(Record):
+    descriptor: Annotated[Haar | Hog | Covariance | LogCovariance, Field(discriminator="kind")]
+    rect: Rect
+
+
+def read_features(records: Sequence[FeatureRecord], image: Preprocessing) -> tuple[Feature, ...]:
+    for record in records:
+        _check_rect(record.rect, image)
+        record.descriptor.check(record.rect, image.channels)
+    return tuple(Feature(record.descriptor, record.rect) for record in records)
+
+
+def _check_rect(rect: Rect, image: Preprocessing) -> None:
+    across = 0 <= rect.x <= image.width - rect.width and rect.width >= 2
+    down = 0 <= rect.y <= image.height - rect.height and rect.height >= 2
+    if not (across and down):
+        raise InputError(f"damaged model: {rect} does not fit its images")
