@@ -15,13 +15,14 @@ GLOBAL_STEPS = 200
 # Each round takes these steps on the metrics, then these on the mixture.
 ROUNDS = 10
 METRIC_STEPS, MIXTURE_STEPS = 40, 10
-# Adam's first step size, relative to the size of what it moves.
-METRIC_RATE, MIXTURE_RATE = 0.01, 0.02
+# Adam's first step sizes; that of the metrics is relative to their size. A mixture that moves
+# faster learns the training pairs by heart.
+METRIC_RATE, MIXTURE_RATE = 0.01, 0.003
 
 MIXTURE_DIMENSIONS = 16
 MIXTURE_SAMPLE = 4_000
 # The fitted covariance is widened by this, so that neighbouring points get like metrics.
-MIXTURE_WIDENING = 4
+MIXTURE_WIDENING = 8
 
 
 def learn_global(

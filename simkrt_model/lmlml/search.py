@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..descriptors.bank import Vectors
+from ..pairs import Pairs
 from ..progress import track
 from ..verification import roc
 from . import descent
@@ -63,7 +64,7 @@ class Search:
 
         return self._best(attempt, "mirror", "normalise", "shrinkage")
 
-    def _global(self, fit: Fit, pairs: Any) -> Fit:
+    def _global(self, fit: Fit, pairs: Pairs) -> Fit:
         def attempt(margin: float, regulariser: float) -> Fit:
             objective = Objective(1.0, margin, regulariser)
             metrics = descent.learn_global(fit.basis.points, pairs, objective, self._rng())
@@ -72,7 +73,7 @@ class Search:
 
         return self._best(attempt, "margin", "regulariser")
 
-    def _local(self, fit: Fit, pairs: Any) -> Fit:
+    def _local(self, fit: Fit, pairs: Pairs) -> Fit:
         points, start = fit.basis.points, fit.metrics
         assert start is not None
         count = min(self.settings.local_metrics, len(points))

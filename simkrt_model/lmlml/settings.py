@@ -26,8 +26,8 @@ CANDIDATES: dict[str, tuple[Any, ...]] = {
     "mirror": (False, True),
     "normalise": (False, True),
     "shrinkage": (1.0, 0.2, 5.0),
-    "margin": (0.5, 0.2),
-    "regulariser": (0.1, 1.0, 0.01, 0.001),
+    "margin": (0.5, 1.0),
+    "regulariser": (0.03, 0.1, 0.01, 0.003, 0.001, 0.0003),
     "beta": (0.5, 0.1),
 }
 RANGES = {

@@ -1,0 +1,236 @@
+"""LMLML on USPS and LFW, against its peers and against itself; and its transfer to ORL."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from simkrt_model.comparator import Comparator
+from simkrt_model.dataset import Dataset
+from simkrt_model.errors import InputError
+from simkrt_model.evaluation import Protocol, evaluate
+from simkrt_model.knn import vote
+from simkrt_model.layouts import PairListing, list_images, list_pairs
+from simkrt_model.lmlml.basis import Components
+from simkrt_model.lmlml.inputs import Inputs
+from simkrt_model.lmlml.model import MetricModel, unit_length
+from simkrt_model.lmlml.settings import MetricSettings
+from simkrt_model.lmlml.supervision import Classes
+from simkrt_model.lmlml.training import MetricTrainer
+from simkrt_model.pairs import Pairs
+from simkrt_model.verification import best_threshold, pair_scores, roc
+
+from . import data, peers
+from .scoring import THREE_NN
+from .tables import Table
+
+NEEDS = {data.USPS, data.LFW_FACES, data.LFW_PAIRS, data.ORL}
+USPS_FLOOR, LFW_FLOOR = 95.7, 76.0
+MAX_FIXED_LOSS = 0.3
+ALL_THREE_NN = Protocol(prototypes=None, neighbors=3)
+ITML_PAIRS = 10_000
+OURS, FLOAT, GLOBAL = "LMLML", "LMLML in float", "LMLML, K = 0"
+
+
+def run(root: Path) -> Iterator[Table]:
+    yield usps_table(root)
+    yield lfw_table(root)
+    yield transfer_table(root)
+
+
+def usps_model(root: Path) -> MetricModel:
+    """The model that is scored: what ``simkrt train --method lmlml`` makes of the training split."""
+    return _usps_training(root)[0]
+
+
+@cache
+def _usps_training(root: Path, settings: MetricSettings | None = None) -> tuple[MetricModel, float]:
+    """The model, and the CPU seconds from the pixels on, the choice of settings included."""
+    digits, began = data.usps(root, "train"), time.process_time()
+    trainer = MetricTrainer(data.preprocessing(digits), settings or MetricSettings())
+    return trainer.on_classes(digits), time.process_time() - began
+
+
+def usps_table(root: Path) -> Table:
+    train, test = data.usps(root, "train"), data.usps(root, "test")
+    model, seconds = _usps_training(root)
+    plain, plain_seconds = _usps_training(root, MetricSettings(local_metrics=0))
+    forms = {OURS: model.quantise(), FLOAT: model, GLOBAL: plain.quantise()}
+    accuracy = {
+        name: 100 * evaluate(form, test, train, ALL_THREE_NN).accuracy
+        for name, form in forms.items()
+    }
+    times = {OURS: seconds, FLOAT: seconds, GLOBAL: plain_seconds}
+    for name, score, spent in _usps_peers(model, train, test):
+        if score > accuracy.get(name, 0):
+            accuracy[name], times[name] = score, spent
+    table = Table("LMLML on USPS, 3-NN", ["method", "accuracy (%)", "CPU seconds", "target"])
+    for name, value in accuracy.items():
+        table.add(name, f"{value:.2f}", times[name], _verdict(table, name, accuracy, USPS_FLOOR))
+    lmnn_seconds = min(spent for name, spent in times.items() if name.startswith("LMNN"))
+    quicker = table.require(seconds < lmnn_seconds, "USPS: LMLML trains no faster than LMNN")
+    integer = model.quantise()
+    table.notes.append(
+        f"Faster than LMNN: {quicker}. Chosen: {dict(model.settings)}. Tables: "
+        f"{integer.table_bits / 1000:.0f} kbit. A description: {integer.description_bytes} bytes."
+    )
+    return table
+
+
+def _usps_peers(
+    model: MetricModel, train: Dataset, test: Dataset
+) -> Iterator[tuple[str, float, float]]:
+    rng, images = np.random.default_rng(0), np.concatenate([train.images, test.images])
+    known = np.arange(len(train))
+    for space, points in _spaces(model, _Remembering(model.preprocessing), images, known).items():
+        pairs = Classes.of(train.labels, rng).pairs(points[known])
+        pairs = pairs[rng.permutation(len(pairs))[:ITML_PAIRS]]
+        for learned in (*peers.from_pairs(points, pairs), peers.lmnn(points[known], train.labels)):
+            gallery, queries = np.split(points @ learned.factor.T, [len(train)])
+            scores = 2 * queries @ gallery.T - np.square(gallery).sum(axis=1)
+            votes = vote(scores, np.broadcast_to(train.labels, scores.shape), 3)
+            score = 100 * float((votes.labels == test.labels).mean())
+            yield f"{learned.name}, {space}", score, learned.seconds
+
+
+def lfw_table(root: Path) -> Table:
+    found, faces, trainer = _lfw(root)
+    if found.folds is None:
+        raise InputError(f"{root / data.LFW_PAIRS}: has no folds")
+    folds, same = found.folds, found.pairs.same
+    right: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(same), bool))
+    scores: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(same)))
+    tried: dict[tuple[str, int], np.ndarray] = defaultdict(lambda: np.zeros(len(same)))
+    for held in (folds == fold for fold in np.unique(folds)):
+        training, testing = found.pairs[~held], found.pairs[held]
+        model = trainer.on_pairs(faces, training)
+        plain = _with(trainer, model, local_metrics=0).on_pairs(faces, training)
+        for name, owner, form in (
+            (OURS, model, model.quantise()),
+            (FLOAT, model, model),
+            (GLOBAL, plain, plain.quantise()),
+        ):
+            scores[name][held] = form.similarity(pair_scores(form, faces.images, testing))
+            right[name][held] = (scores[name][held] >= owner.threshold) == testing.same
+        for key, values in _lfw_peers(model, trainer, faces, training, testing):
+            tried[key][held] = values
+    for (name, _), values in tried.items():
+        answers = _judged_by_other_folds(values, same, folds)
+        if answers.mean() > right[name].mean():
+            right[name], scores[name] = answers, values
+    return _lfw_rows(right, scores, same, folds)
+
+
+def _lfw_rows(
+    right: dict[str, np.ndarray], scores: dict[str, np.ndarray], same: np.ndarray, folds: np.ndarray
+) -> Table:
+    columns = ["method", "accuracy", "LMLML's lead", "area under the ROC", "target"]
+    table = Table("LMLML on LFW, the official folds (%)", columns)
+    accuracy = {name: 100 * float(answers.mean()) for name, answers in right.items()}
+    masks = [folds == fold for fold in np.unique(folds)]
+    each = {name: np.array([100 * right[name][held].mean() for held in masks]) for name in right}
+    for name in right:
+        area = np.mean([100 * roc(scores[name][held], same[held]).auc for held in masks])
+        lead = "" if name == OURS else _with_error(each[OURS] - each[name])
+        verdict = _verdict(table, name, accuracy, LFW_FLOOR)
+        table.add(name, _with_error(each[name]), lead, f"{area:.2f}", verdict)
+    return table
+
+
+def _lfw_peers(
+    model: MetricModel, trainer: MetricTrainer, faces: Dataset, training: Pairs, testing: Pairs
+) -> Iterator[tuple[tuple[str, int], np.ndarray]]:
+    known = np.unique(np.r_[training.a, training.b])
+    for space, points in _spaces(model, trainer, faces.images, known).items():
+        for index, learned in enumerate(peers.from_pairs(points, training)):
+            differences = (points[testing.a] - points[testing.b]) @ learned.factor.T
+            yield (f"{learned.name}, {space}", index), 1 / (1 + np.square(differences).sum(axis=1))
+
+
+def _judged_by_other_folds(values: np.ndarray, same: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    right = np.empty(len(same), bool)
+    for held in (folds == fold for fold in np.unique(folds)):
+        right[held] = (values[held] >= best_threshold(values[~held], same[~held])) == same[held]
+    return right
+
+
+@cache
+def lfw_model(root: Path) -> MetricModel:
+    """Trained on all the official pairs."""
+    found, faces, trainer = _lfw(root)
+    return trainer.on_pairs(faces, found.pairs)
+
+
+def transfer_table(root: Path) -> Table:
+    (found, faces, trainer), model = _lfw(root), lfw_model(root)
+    people = list_images(root / data.ORL).load(model.preprocessing)
+    free = _with(trainer, model, regulariser=0).on_pairs(faces, found.pairs)
+    table = Table("Trained on LFW, classifying ORL, 3-NN", ["regulariser", "accuracy (%)"])
+    for each in (model, free):
+        table.add(f"{each.settings['regulariser']:g}", _three_nn(each.quantise(), people))
+    return table
+
+
+def _three_nn(model: Comparator, people: Dataset) -> float:
+    return 100 * evaluate(model, people, None, THREE_NN).accuracy
+
+
+@cache
+def _lfw(root: Path) -> tuple[PairListing, Dataset, MetricTrainer]:
+    found = list_pairs(root / data.LFW_FACES, root / data.LFW_PAIRS)
+    faces = data.load(found.listing, found.listing.default_size())
+    return found, faces, _Remembering(data.preprocessing(faces))
+
+
+@dataclass(frozen=True)
+class _Remembering(MetricTrainer):
+    """Describes each image once, however many folds it trains."""
+
+    known: dict[bytes, np.ndarray] = field(default_factory=dict)
+
+    def values(self, inputs: Inputs, images: np.ndarray) -> np.ndarray:
+        keys = [image.tobytes() for image in images]
+        new = [index for index, key in enumerate(keys) if key not in self.known]
+        rows = super().values(inputs, images[new])
+        self.known.update((keys[index], row) for index, row in zip(new, rows, strict=True))
+        return np.array([self.known[key] for key in keys])
+
+
+def _with(trainer: MetricTrainer, model: MetricModel, **changes: float) -> MetricTrainer:
+    """The settings that validation chose for ``model``, but for these."""
+    return replace(trainer, settings=MetricSettings.of(**{**model.settings, **changes}))
+
+
+def _spaces(
+    model: MetricModel, trainer: MetricTrainer, images: np.ndarray, known: np.ndarray
+) -> dict[str, np.ndarray]:
+    """What the peers learn on: the PCA of the model's features, and the model's own points."""
+    values = trainer.values(model.inputs, images)
+    sample = values[known]
+    if model.settings["mirror"]:
+        sample = (sample + trainer.values(model.inputs, images[known, :, ::-1])) / 2
+    reduced = Components.of(values, sample, 0).coordinates[:, : len(model.projection)]
+    points = (values - model.centre) @ model.projection.T
+    return {
+        "PCA": reduced / np.square(reduced[known]).sum(axis=1).mean() ** 0.5,
+        "whitened": unit_length(points) if model.normalise else points,
+    }
+
+
+def _verdict(table: Table, name: str, accuracy: dict[str, float], floor: float) -> str:
+    ours, where = accuracy[OURS], table.title.partition(",")[0]
+    if name == OURS:
+        return f"at least {floor}: " + table.require(ours >= floor, f"{where}: below {floor}")
+    if name == FLOAT:
+        close = accuracy[name] - ours <= MAX_FIXED_LOSS
+        return f"within {MAX_FIXED_LOSS}: " + table.require(close, f"{where}: fixed point loses")
+    return "beaten: " + table.require(ours > accuracy[name], f"{where}: no better than {name}")
+
+
+def _with_error(values: np.ndarray) -> str:
+    """The mean over the folds, and its standard error."""
+    return f"{values.mean():.2f} ± {values.std(ddof=1) / len(values) ** 0.5:.2f}"

@@ -1,0 +1,84 @@
+"""The global metric learners that LMLML is set beside. Each gives a factor L, where M = L'L."""
+
+import json
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from simkrt_model.errors import ToolError
+from simkrt_model.files import cache_folder
+from simkrt_model.pairs import Pairs
+
+# metric-learn 0.7 does not run on the scikit-learn that SimKRT needs.
+REQUIREMENTS = ("metric-learn==0.7.0", "scikit-learn==1.5.2")
+ITML_SLACKS = (1.0, 0.01, 0.001)
+ITML_SWEEPS = 10
+LMNN_STEPS = 100
+
+
+class Learned(NamedTuple):
+    name: str
+    factor: np.ndarray
+    seconds: float
+
+
+def from_pairs(points: np.ndarray, pairs: Pairs) -> Iterator[Learned]:
+    """Euclidean distance, KISSME, and ITML with each slack."""
+    yield Learned("Euclidean", np.eye(points.shape[1]), 0.0)
+    yield _kissme(points, pairs)
+    # ITML divides by each pair's distance.
+    pairs = pairs[(points[pairs.a] != points[pairs.b]).any(axis=1)]
+    x, y = np.stack([points[pairs.a], points[pairs.b]], axis=1), np.where(pairs.same, 1, -1)
+    for slack in ITML_SLACKS:
+        yield _metric_learn("ITML", x, y, gamma=slack, max_iter=ITML_SWEEPS)
+
+
+def lmnn(points: np.ndarray, labels: np.ndarray) -> Learned:
+    """Its step size halves until a step helps, so a large one saves it many steps."""
+    options = {"n_neighbors": 3, "learn_rate": 1e-3, "max_iter": LMNN_STEPS}
+    return _metric_learn("LMNN", points, labels, init="identity", **options)
+
+
+def _kissme(points: np.ndarray, pairs: Pairs) -> Learned:
+    began, differences = time.process_time(), points[pairs.a] - points[pairs.b]
+    alike, unlike = (differences[kind].astype(np.float64) for kind in (pairs.same, ~pairs.same))
+    metric = np.linalg.inv(alike.T @ alike / len(alike))
+    metric -= np.linalg.inv(unlike.T @ unlike / len(unlike))
+    values, vectors = np.linalg.eigh(metric)
+    factor = (vectors * np.sqrt(values.clip(min=0))).T
+    return Learned("KISSME", factor, time.process_time() - began)
+
+
+def _metric_learn(learner: str, x: np.ndarray, y: np.ndarray, **options: object) -> Learned:
+    script = Path(__file__).with_name("metric_learn_fit.py")
+    with TemporaryDirectory() as folder:
+        job, answer = Path(folder, "job.npz"), Path(folder, "answer.npz")
+        np.savez(job, learner=learner, options=json.dumps(options), x=x.astype(np.float64), y=y)
+        _run(_python(), "-I", script, job, answer)
+        with np.load(answer) as found:
+            return Learned(learner, found["factor"], float(found["seconds"]))
+
+
+@cache
+def _python() -> Path:
+    folder = cache_folder() / "metric-learn"
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    _run(python, "-I", "-m", "pip", "install", "--quiet", *REQUIREMENTS)
+    return python
+
+
+def _run(*command: str | Path) -> None:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2]
+        raise ToolError(f"metric-learn's environment, {command[0]}: {cause}")
