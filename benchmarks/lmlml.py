@@ -43,7 +43,7 @@ def run(root: Path) -> Iterator[Table]:
 
 
 def usps_model(root: Path) -> MetricModel:
-    """The model that is scored: what ``simkrt train --method lmlml`` makes of the training split."""
+    """The scored model: what ``simkrt train --method lmlml`` makes of the training split."""
     return _usps_training(root)[0]
 
 

@@ -8,12 +8,14 @@ from .kernels import Kernel
 from .modelfile import load_model, save_model
 
 if TYPE_CHECKING:
-    from .estimators import SimKRTClassifier, SimKRTVerifier
+    from .estimators import LMLMLClassifier, LMLMLVerifier, SimKRTClassifier, SimKRTVerifier
 
 __all__ = [
     "Descriptor",
     "InputError",
     "Kernel",
+    "LMLMLClassifier",
+    "LMLMLVerifier",
     "SimKRTClassifier",
     "SimKRTError",
     "SimKRTVerifier",

@@ -63,7 +63,7 @@ class _File(Record):
 class _TreesFile(_File, _Ensemble):
     method: Literal["simkrt"]
     preprocessing: Preprocessing
-    groups: dict[str, _Ensemble] = {}
+    groups: dict[str, _Ensemble] = Field(default_factory=dict)
 
 
 class _MetricsFile(_File, MetricsRecord):
@@ -72,7 +72,7 @@ class _MetricsFile(_File, MetricsRecord):
         Annotated[Preprocessing, Tag("images")] | Annotated[VectorInput, Tag("vectors")],
         Discriminator(lambda given: "vectors" if _has_length(given) else "images"),
     ]
-    groups: dict[str, MetricsRecord] = {}
+    groups: dict[str, MetricsRecord] = Field(default_factory=dict)
 
 
 def _has_length(given: object) -> bool:

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .comparator import Comparator
 from .dataset import Dataset
 from .descriptors.bank import Vectors
 from .descriptors.covariance import Covariance
 from .evaluation import Evaluation, Protocol, evaluate_scorers, true_labels
 from .knn import NOBODY
-from .model import Comparator, Distances, Model
+from .lmlml import arithmetic
+from .lmlml.model import BATCH, MetricModel
+from .methods import AnyModel
+from .model import Distances, Model
 from .tree import splits
+from .verification import Trial, batches, judge
 from .words import BIG
 
 STAGES = ("descriptor", "distance", "kernel", "membership", "similarity")
+METRIC_STAGES = ("input", "point", "share", "element", "similarity")
 NAMED_CHANGES = 5
 
 
@@ -28,7 +35,7 @@ class StageError:
 
 @dataclass(frozen=True)
 class Change:
-    """A query that the two models class differently, in at least one draw of prototypes."""
+    """A pair, or a query in some draw of prototypes, that the two models answer differently."""
 
     query: str
     truth: str
@@ -51,31 +58,39 @@ class Comparison:
     stages: dict[str, StageError]
 
 
-def compare(model: Model, data: Dataset, gallery: Dataset | None, protocol: Protocol) -> Comparison:
+def compare(
+    model: AnyModel, data: Dataset, gallery: Dataset | None, protocol: Protocol
+) -> Comparison:
     """Evaluate both models on the same queries and the same draws of prototypes."""
-    both = _SideBySide(model, data, gallery)
+    both = _side_by_side(model, data.images, None if gallery is None else gallery.images)
     real, fixed = evaluate_scorers(both.scores, data, gallery, protocol)
-    stages = {stage: tally.error() for stage, tally in both.tallies.items()}
-    changed = real.predicted != fixed.predicted
-    return Comparison(
-        accuracy_float=real.accuracy,
-        accuracy_fixed=fixed.accuracy,
-        decisions=changed.size,
-        decisions_changed=int(changed.sum()),
-        queries_changed=int(changed.any(axis=1).sum()),
-        first_changes=list(_first_changes(real, fixed, data, gallery)),
-        max_abs_error=stages["similarity"].max,
-        mean_abs_error=stages["similarity"].mean,
-        stages=stages,
+    changes = list(_first_changes(real, fixed, data, gallery))
+    return both.result(real.accuracy, fixed.accuracy, real.predicted != fixed.predicted, changes)
+
+
+def compare_pairs(model: AnyModel, trial: Trial, seed: int) -> Comparison:
+    """Verify the same pairs with both models, with thresholds as ``verify`` finds them."""
+    both = _side_by_side(model, trial.images, None)
+    parts = zip(*(both.scores(part.a, part.b) for part in batches(trial.pairs)), strict=True)
+    real, fixed = (
+        judge(model, trial, scores, form.similarity(scores), None, seed)
+        for form, scores in zip((model, both.integer), map(np.concatenate, parts), strict=True)
     )
+    changed = real.answers != fixed.answers
+    verdicts = np.where([real.same, real.answers, fixed.answers], "same", "different")
+    changes = [
+        Change(f"pair {index + 1}", *verdicts[:, index].tolist())
+        for index in np.flatnonzero(changed)[:NAMED_CHANGES]
+    ]
+    return both.result(real.accuracy, fixed.accuracy, changed[:, None], changes)
 
 
 def describe_both(
-    model: Comparator, data: Dataset, gallery: Dataset | None
+    model: Comparator, queries: np.ndarray, prototypes: np.ndarray | None
 ) -> tuple[Vectors, Vectors]:
-    """The vectors of the queries, and of the prototypes."""
-    queries = model.describe(data.images)
-    return queries, queries if gallery is None else model.describe(gallery.images)
+    """The vectors of the queries, and of the prototypes, which with none given are the queries."""
+    vectors = model.describe(queries)
+    return vectors, vectors if prototypes is None else model.describe(prototypes)
 
 
 class _Tally:
@@ -95,18 +110,84 @@ class _Tally:
 class _SideBySide:
     """Scores in float and in fixed point, and tallies how far apart they are at each stage."""
 
-    def __init__(self, model: Model, data: Dataset, gallery: Dataset | None) -> None:
+    stages: tuple[str, ...]
+
+    def __init__(self, model: Any, queries: np.ndarray, prototypes: np.ndarray | None) -> None:
         self.model, self.integer = model, model.quantise()
-        self.tallies = {stage: _Tally() for stage in STAGES}
-        self.real = describe_both(model, data, gallery)
-        self.fixed = describe_both(self.integer, data, gallery)
+        self.tallies = {stage: _Tally() for stage in self.stages}
+        self.real = describe_both(model, queries, prototypes)
+        self.fixed = describe_both(self.integer, queries, prototypes)
+
+    def scores(self, i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        real, fixed = self._scores(i, j)
+        self.tallies["similarity"].add(self.model.similarity(real), self.integer.similarity(fixed))
+        return real, fixed
+
+    def result(
+        self, real: float, fixed: float, changed: np.ndarray, changes: list[Change]
+    ) -> Comparison:
+        """``changed`` has a row for each query, and a column for each decision on it."""
+        stages = {stage: tally.error() for stage, tally in self.tallies.items()}
+        return Comparison(
+            accuracy_float=real,
+            accuracy_fixed=fixed,
+            decisions=changed.size,
+            decisions_changed=int(changed.sum()),
+            queries_changed=int(changed.any(axis=1).sum()),
+            first_changes=changes,
+            max_abs_error=stages["similarity"].max,
+            mean_abs_error=stages["similarity"].mean,
+            stages=stages,
+        )
+
+    def _scores(self, i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        real = self.model.scores(self.real[0], i, self.real[1], j)
+        return real, self.integer.scores(self.fixed[0], i, self.fixed[1], j)
+
+
+def _side_by_side(
+    model: AnyModel, queries: np.ndarray, prototypes: np.ndarray | None
+) -> _SideBySide:
+    if isinstance(model, Model):
+        return _Trees(model, queries, prototypes)
+    return _Metrics(model, queries, prototypes)
+
+
+class _Metrics(_SideBySide):
+    stages = METRIC_STAGES
+
+    def __init__(
+        self, model: MetricModel, queries: np.ndarray, prototypes: np.ndarray | None
+    ) -> None:
+        super().__init__(model, queries, prototypes)
+        for images in (queries,) if prototypes is None else (queries, prototypes):
+            for start in range(0, len(images), BATCH):
+                self._tally_stages(images[start : start + BATCH])
+
+    def _tally_stages(self, images: np.ndarray) -> None:
+        fractions = (
+            self.model.inputs.fraction_bits(self.model.formats),
+            arithmetic.POINT_FRACTION,
+            arithmetic.SHARE_FRACTION,
+            arithmetic.ELEMENT_FRACTION,
+        )
+        both = self.model.stages(images), self.integer.stages(images)
+        for stage, real, fixed, bits in zip(self.stages[:-1], *both, fractions, strict=True):
+            self.tallies[stage].add(real, fixed * 2.0**-bits)
+
+
+class _Trees(_SideBySide):
+    stages = STAGES
+
+    def __init__(self, model: Model, queries: np.ndarray, prototypes: np.ndarray | None) -> None:
+        super().__init__(model, queries, prototypes)
         for index, feature in enumerate(model.features):
             matrix = isinstance(feature.descriptor, Covariance)
             unit = 2.0**-BIG if matrix else self.integer.bank.unit(index)
             for real, fixed in zip(self.real, self.fixed, strict=True):
                 self.tallies["descriptor"].add(real[index], fixed[index] * unit)
 
-    def scores(self, i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _scores(self, i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         real = self.model.distances(self.real[0], i, self.real[1], j)
         fixed = self.integer.distances(self.fixed[0], i, self.fixed[1], j)
         self._tally_splits(real, fixed)
@@ -116,9 +197,6 @@ class _SideBySide:
             self.tallies["membership"].add(share, fixed_share / self.integer.root_membership)
             score_float += share * leaf.label
             score_fixed += fixed_share * int(fixed_leaf.label)
-        self.tallies["similarity"].add(
-            self.model.similarity(score_float), self.integer.similarity(score_fixed)
-        )
         return score_float, score_fixed
 
     def _tally_splits(self, real: Distances, fixed: Distances) -> None:

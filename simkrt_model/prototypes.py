@@ -8,6 +8,7 @@ from .dataset import Dataset
 from .errors import InputError, check_choice, check_range
 from .methods import AnyModel
 from .progress import track
+from .vectors import VectorInput
 
 SELECTIONS = ("random", "cluster", "template")
 # Clustering compares every image with every other, so a larger class is sampled.
@@ -34,6 +35,8 @@ def check_selection(per_class: int, how: str, model: AnyModel | None, seed: int)
     check_range("the seed", seed, 0, 2**63 - 1)
     if how == "cluster" and model is None:
         raise InputError("selecting by cluster needs a model, to say how alike the images are")
+    if how == "template" and model is not None and isinstance(model.preprocessing, VectorInput):
+        raise InputError("a template is a mean image, but this model takes vectors")
     if how == "template" and per_class != 1:
         raise InputError(f"a class has one template, its mean image, not {per_class}")
 

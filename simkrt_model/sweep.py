@@ -86,7 +86,9 @@ class _Judge:
 
     def _describe(self, bits: int) -> tuple[Vectors, Vectors]:
         model = replace(self._model, formats=Formats(descriptor_bits=bits))
-        return describe_both(model.quantise(), *self._task[:2])
+        data, gallery, _ = self._task
+        prototypes = None if gallery is None else gallery.images
+        return describe_both(model.quantise(), data.images, prototypes)
 
 
 def _least(name: str, curve: list[Point], floor: float) -> int:

@@ -8,21 +8,18 @@ import numpy as np
 
 from . import limits
 from .errors import InputError, check_range
-from .images import ImageSource
+from .images import ImageArray, ImageSource
 
 # Far inside single precision, so that sums and differences stay finite.
 LARGEST = 1e30
 
 
-@dataclass(frozen=True, eq=False)
-class Vector(ImageSource):
-    """A row of an array. It is listed as an image is, but has no picture."""
+class Vector(ImageArray):
+    """A row of an array. It is listed and named as an image in an array is, but has no picture."""
 
-    values: np.ndarray
-    name: str
-
-    def __str__(self) -> str:
-        return self.name
+    @property
+    def values(self) -> np.ndarray:
+        return self.pixels
 
     def size(self) -> NoReturn:
         self.picture()

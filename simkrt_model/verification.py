@@ -80,8 +80,12 @@ class Verification:
         return Verification(same, scores, similarities, thresholds, self.threshold_source)
 
     @property
+    def answers(self) -> np.ndarray:
+        return self.similarities >= self.thresholds
+
+    @property
     def accuracy(self) -> float:
-        return float(((self.similarities >= self.thresholds) == self.same).mean())
+        return float((self.answers == self.same).mean())
 
     @property
     def threshold(self) -> float:
@@ -158,9 +162,21 @@ def verify(
 
     With neither, each fold is judged at the threshold that is best on the other folds.
     """
-    integer, same = model.quantise(), trial.pairs.same
+    integer = model.quantise()
     scores = pair_scores(integer, trial.images, trial.pairs)
-    similarities = integer.similarity(scores)
+    return judge(model, trial, scores, integer.similarity(scores), threshold, seed)
+
+
+def judge(
+    model: AnyModel,
+    trial: Trial,
+    scores: np.ndarray,
+    similarities: np.ndarray,
+    threshold: float | None,
+    seed: int,
+) -> Verification:
+    """``verify``, for pairs that either form of ``model`` has scored."""
+    same = trial.pairs.same
     for source, value in (("given", threshold), ("model", model.threshold)):
         if value is not None:
             return Verification(same, scores, similarities, np.full(len(same), value), source)
@@ -222,7 +238,7 @@ def calibrate(model: AnyModel, trial: Trial) -> AnyModel:
     """
     need_both_kinds(trial.pairs.same, trial.source)
     parts = {name: part for name, _, part in trial.by_group()}
-    groups: dict[str, Any] = dict(model.groups)
+    groups: Any = dict(model.groups)
     for name, group in model.groups.items():
         part = parts.get(name) if parts else trial
         if part is not None and both_kinds(part.pairs.same):

@@ -1,20 +1,22 @@
 """Commands that use a model: evaluate and classify."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from simkrt_model import evaluation
 from simkrt_model.dataset import Dataset, load_images
 from simkrt_model.errors import InputError
 from simkrt_model.evaluation import Protocol
-from simkrt_model.images import ImageFile
+from simkrt_model.images import ImageFile, ImageSource, Preprocessing
 from simkrt_model.knn import NOBODY
-from simkrt_model.model import Model
+from simkrt_model.layouts.sources import list_unlabelled
+from simkrt_model.methods import AnyModel
 from simkrt_model.report import measures, write_report
 from simkrt_model.report.findings import class_findings
 
@@ -36,17 +38,20 @@ from .inspection import check_report, kept_warnings, report_option
 from .models import (
     CALIBRATED,
     FLATTERED,
+    for_hardware,
     group_option,
     model_name,
-    open_model,
+    open_any_model,
     read_threshold,
     threshold_option,
     warn_if_seen,
     warn_if_trained_on,
 )
-from .verification import Outcome, evaluate_pairs, load_trial, pairs_option
+from .verification import Outcome, evaluate_pairs, load_trial, pairs_option, visit_figures
 
 log = logging.getLogger(__name__)
+
+UNKNOWN = "unknown"
 
 
 def evaluation_options(command: Callable) -> Callable:
@@ -79,7 +84,12 @@ def read_protocol(
     return Protocol(int(prototypes), neighbors, seed)
 
 
-def warn_if_flattering(model: Model, data: Dataset, gallery: Dataset | None) -> None:
+def check_pairs_alone(pairs: Path | None, gallery: Path | None, prototypes: str | None) -> None:
+    if pairs and (gallery or prototypes):
+        raise InputError("--pairs compares the pairs alone; leave out --gallery and --prototypes")
+
+
+def warn_if_flattering(model: AnyModel, data: Dataset, gallery: Dataset | None) -> None:
     warn_if_trained_on(model, data)
     if gallery:
         warn_if_seen(data, set(gallery.digests()), "are also in the gallery, so " + FLATTERED)
@@ -105,18 +115,17 @@ def evaluate(
     report_path: Path | None,
 ) -> None:
     """Measure k-NN accuracy or verification on DATA, with the integer model as in hardware."""
-    if pairs_path and (gallery_path or prototypes):
-        raise InputError("--pairs compares the pairs alone; leave out --gallery and --prototypes")
+    check_pairs_alone(pairs_path, gallery_path, prototypes)
     protocol = read_protocol(prototypes, gallery_path, neighbors, seed)
     check_report(report_path, model_path, data_path, gallery_path, pairs_path)
-    model = open_model(model_path, group)
+    model = open_any_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
     with kept_warnings() as warnings:
         if pairs_path:
             trial = load_trial(data_path, pairs_path, model)
             # Each group's model has a calibrated threshold of its own.
             given = None if threshold_text == CALIBRATED else threshold
-            outcome = evaluate_pairs(model, trial, given, seed)
+            outcome = evaluate_pairs(model, trial, given, seed, group)
         else:
             data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
             outcome = _evaluate_classes(model, data, gallery, protocol, threshold)
@@ -129,7 +138,7 @@ def evaluate(
 
 
 def _evaluate_classes(
-    model: Model,
+    model: AnyModel,
     data: Dataset,
     gallery: Dataset | None,
     protocol: Protocol,
@@ -149,7 +158,7 @@ def _evaluate_classes(
         "queries": len(result.truth),
         "classes": len(result.classes),
         "skipped": result.skipped,
-        "nodes_visited": float(visited.mean()),
+        **visit_figures(visited),
     }
     text = "Accuracy {accuracy:.1%} in fixed point ({queries} queries, {classes} classes)"
     if threshold is not None:
@@ -191,20 +200,41 @@ def classify(
     elif baud is not None:
         raise InputError("--baud is for a board; give --port too")
     protocol = Protocol(None, neighbors)
-    model = open_model(model_path, group)
+    model = open_any_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
-    queries = load_images([ImageFile(Path(image)) for image in images], model.preprocessing)
+    names, queries = _load_queries(images, model)
     gallery, integer = load_data(gallery_path, model), model.quantise()
     if port is None:
         votes = evaluation.classify(integer, queries, gallery, protocol.neighbors, threshold)
     else:
+        loaded = for_hardware(model, model_path).quantise()
         with open_port(port, DEFAULT_BAUD if baud is None else baud) as line:
-            votes = on_board.classify(integer, line, queries, gallery, neighbors, threshold)
+            votes = on_board.classify(loaded, line, queries, gallery, neighbors, threshold)
     labels = [None if label == NOBODY else gallery.classes[label] for label in votes.labels]
-    rows = list(zip(images, labels, integer.similarity(votes.scores).tolist(), strict=True))
+    rows = list(zip(names, labels, integer.similarity(votes.scores).tolist(), strict=True))
     results = [dict(zip(("image", "label", "similarity"), row, strict=True)) for row in rows]
-    lines = (f"{image}\t{label or 'unknown'}\t{value:.3f}" for image, label, value in rows)
+    lines = (f"{image}\t{_spelled(label)}\t{value:.3f}" for image, label, value in rows)
     show({"results": results}, "\n".join(lines), as_json)
+
+
+def _load_queries(paths: Sequence[str], model: AnyModel) -> tuple[Sequence[str], np.ndarray]:
+    """Names and contents. A model of vectors takes .npz files, and each row is a query."""
+    if isinstance(model.preprocessing, Preprocessing):
+        return paths, load_images([ImageFile(Path(path)) for path in paths], model.preprocessing)
+    rows: list[ImageSource] = []
+    for path in map(Path, paths):
+        if path.is_file() and (image := ImageFile(path)).is_image():
+            rows.append(image)
+        else:
+            rows += list_unlabelled(path).files
+    return list(map(str, rows)), model.preprocessing.load(rows)
+
+
+def _spelled(label: str | None) -> str:
+    """A class that is called unknown is quoted, to tell it from a rejection."""
+    if label is None:
+        return UNKNOWN
+    return f'"{label}"' if label.casefold() == UNKNOWN else label
 
 
 COMMANDS = (evaluate, classify)

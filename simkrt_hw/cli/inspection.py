@@ -9,13 +9,13 @@ import click
 
 from simkrt_model.errors import InputError
 from simkrt_model.files import check_writable
-from simkrt_model.images import ImageFile
+from simkrt_model.images import ImageFile, Preprocessing
 from simkrt_model.report import measures, write_report
 from simkrt_model.report.findings import Findings
 from simkrt_model.report.summary import summarise, summary_rows
 
 from .common import PATH, json_option, load_data, model_argument, show
-from .models import group_option, model_name, open_model
+from .models import group_option, model_name, open_any_model, output_file
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 def report_option(*aliases: str) -> Callable:
     text = "Write pictures to this self-contained page."
     names = (*aliases, "--report", "report_path")
-    return click.option(*names, metavar="FILE.html", type=PATH, help=text)
+    return click.option(*names, metavar="FILE.html", callback=output_file, help=text)
 
 
 def check_report(path: Path | None, *inputs: Path | None) -> None:
@@ -63,12 +63,16 @@ def inspect(
     group: str | None,
     as_json: bool,
 ) -> None:
-    """Say what is in a model. A report draws its trees, and where they look on an image of DATA."""
+    """Say what is in a model. A report draws it, and where it looks on an image of DATA."""
     if data_path and image_path:
         raise InputError("give DATA or --image, not both")
     check_report(report_path, model_path, data_path, image_path)
-    model = open_model(model_path, group)
-    image = ImageFile(image_path).load(model.preprocessing) if image_path else None
+    model = open_any_model(model_path, group)
+    image = None
+    if isinstance(model.preprocessing, Preprocessing):
+        image = ImageFile(image_path).load(model.preprocessing) if image_path else None
+    elif data_path or image_path:
+        raise InputError(f"{model_path}: takes vectors, so it has nothing to draw on an image")
     if data_path:
         image = measures.typical_image(load_data(data_path, model).images)
     figures = summarise(model)

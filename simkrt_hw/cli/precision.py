@@ -13,6 +13,7 @@ from simkrt_model import precision
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.files import check_writable
 from simkrt_model.formats import Formats, as_options
+from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 from simkrt_model.modelfile import save_model
 from simkrt_model.sweep import Point, Sweep, sweep
@@ -20,10 +21,11 @@ from simkrt_model.sweep import Point, Sweep, sweep
 from ..area import estimate_network
 from ..platforms.catalogue import find_board
 from ..platforms.devices import LOGIC_UNITS, Device
-from .common import PATH, load_data, load_gallery, show
+from .common import load_data, load_gallery, show
 from .estimate import area_option
-from .evaluation import evaluation_options, read_protocol, warn_if_flattering
-from .models import chosen_formats, group_option, open_model, width_options
+from .evaluation import check_pairs_alone, evaluation_options, read_protocol, warn_if_flattering
+from .models import chosen_formats, group_option, open_any_model, output_file, width_options
+from .verification import load_trial, pairs_option
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +35,15 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 @click.command()
 @evaluation_options
+@pairs_option("Verify these labelled pairs of DATA's images, in place of k-NN.")
 @group_option
 @width_options
 @click.option(
-    "-o", "--output", metavar="MODEL", type=PATH, help="Save with the given or narrowest widths."
+    "-o",
+    "--output",
+    metavar="MODEL",
+    callback=output_file,
+    help="Save with the given or narrowest widths.",
 )
 @click.option("--sweep", "sweeping", is_flag=True, help="Find the narrowest widths.")
 @click.option(
@@ -45,7 +52,9 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
     type=float,
     help=f"Accuracy that a sweep may lose against float.  [default: {MAX_LOSS}]",
 )
-@click.option("--plot", metavar="FILE", type=PATH, help="Draw the sweep: .png, .svg or .pdf.")
+@click.option(
+    "--plot", metavar="FILE", callback=output_file, help="Draw the sweep: .png, .svg or .pdf."
+)
 @area_option
 def compare(
     model_path: Path,
@@ -55,6 +64,7 @@ def compare(
     neighbors: int,
     seed: int,
     as_json: bool,
+    pairs_path: Path | None,
     group: str | None,
     output: Path | None,
     sweeping: bool,
@@ -63,24 +73,32 @@ def compare(
     platform: str,
     **widths: Any,
 ) -> None:
-    """Set fixed point beside floating point, on the same queries and prototypes."""
+    """Set fixed point beside floating point, on the same queries and prototypes, or pairs."""
+    check_pairs_alone(pairs_path, gallery_path, prototypes)
+    if sweeping and pairs_path:
+        raise InputError("a sweep measures k-NN accuracy; leave out --pairs or --sweep")
     protocol = read_protocol(prototypes, gallery_path, neighbors, seed)
     if not sweeping and (plot or max_loss is not None):
         raise InputError("--plot and --max-loss belong to a sweep; add --sweep")
     max_loss = MAX_LOSS if max_loss is None else max_loss
     check_range("max-loss", max_loss, 0, 100)
-    _check_outputs(output, plot, model_path, data_path, gallery_path)
-    stored = open_model(model_path, group)
-    model = replace(stored, formats=chosen_formats(stored.formats, widths))
+    _check_outputs(output, plot, model_path, data_path, gallery_path, pairs_path)
+    stored = open_any_model(model_path, group)
+    trees = isinstance(stored, Model)
+    if sweeping and not trees:
+        raise InputError(f"{model_path}: LMLML works in whole bytes, so it has no widths to sweep")
+    model = replace(stored, formats=chosen_formats(stored.formats, widths, trees=trees))
     device = find_board(platform).device
-    data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
-    warn_if_flattering(model, data, gallery)
-
-    comparison = precision.compare(model, data, gallery, protocol)
+    if pairs_path:
+        comparison = precision.compare_pairs(model, load_trial(data_path, pairs_path, model), seed)
+    else:
+        data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
+        warn_if_flattering(model, data, gallery)
+        comparison = precision.compare(model, data, gallery, protocol)
     figures = asdict(comparison) | {"formats": asdict(model.formats)}
-    lines = _describe(comparison, model.formats)
+    lines = _describe(comparison, model)
     chosen: Formats | None = model.formats
-    if sweeping:
+    if sweeping and isinstance(model, Model):
         found = sweep(model, data, gallery, protocol, max_loss)
         logic = cache(lambda f: estimate_network(replace(model, formats=f), device.family).logic)
         figures["sweep"] = _sweep_figures(found, logic) | {"max_loss": max_loss}
@@ -117,17 +135,20 @@ def _check_outputs(output: Path | None, plot: Path | None, *inputs: Path | None)
         raise InputError(f"{plot}: cannot hold both the plot and the model")
 
 
-def _with_formats(model: Model, formats: Formats) -> Model:
+def _with_formats(model: AnyModel, formats: Formats) -> AnyModel:
     if formats == model.formats:
         return model
-    groups = {name: _with_formats(each, formats) for name, each in model.groups.items()}
+    groups: Any = {name: _with_formats(each, formats) for name, each in model.groups.items()}
     return replace(model, formats=formats, threshold=None, groups=groups)
 
 
-def _describe(found: precision.Comparison, formats: Formats) -> list[str]:
+def _describe(found: precision.Comparison, model: AnyModel) -> list[str]:
+    widths = as_options(model.formats)
+    if not isinstance(model, Model):
+        widths = f"--descriptor-bits {model.formats.descriptor_bits}"
     unnamed = found.queries_changed - len(found.first_changes)
     return [
-        f"Widths             {as_options(formats)}",
+        f"Widths             {widths}",
         f"Accuracy           {found.accuracy_float:.2%} in float, "
         f"{found.accuracy_fixed:.2%} in fixed point",
         f"Decisions changed  {found.decisions_changed} of {found.decisions}",

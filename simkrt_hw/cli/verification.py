@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
+import numpy as np
 
 from simkrt_model import verification
 from simkrt_model.errors import check_range
 from simkrt_model.files import check_writable
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 from simkrt_model.modelfile import load_model, save_model
 from simkrt_model.report import measures
 from simkrt_model.report.findings import Findings, pair_findings
@@ -27,7 +28,7 @@ from .common import (
     seed_option,
     show,
 )
-from .models import FLATTERED, warn_if_trained_on
+from .models import FLATTERED, output_file, warn_if_trained_on
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def pairs_option(text: str) -> Callable:
     return click.option("--pairs", "pairs_path", metavar="FILE", type=PATH, help=text)
 
 
-def load_trial(data_path: Path, pairs_path: Path, model: Model, harm: str = FLATTERED) -> Trial:
+def load_trial(data_path: Path, pairs_path: Path, model: AnyModel, harm: str = FLATTERED) -> Trial:
     found = find_pairs(data_path, pairs_path)
     verification.need_both_kinds(found.pairs.same, str(pairs_path))
     data = found.listing.load(model.preprocessing)
@@ -59,24 +60,31 @@ def load_trial(data_path: Path, pairs_path: Path, model: Model, harm: str = FLAT
     return Trial(data.images, found.pairs, str(pairs_path), found.groups, found.folds)
 
 
-def evaluate_pairs(model: Model, trial: Trial, threshold: float | None, seed: int) -> Outcome:
+def evaluate_pairs(
+    model: AnyModel, trial: Trial, threshold: float | None, seed: int, group: str | None = None
+) -> Outcome:
+    """``group`` names the group whose model this is, if it is not the main one."""
     whole = verification.verify(model, trial, threshold, seed)
     groups = verification.verify_groups(model, trial, whole, threshold, seed)
     integer = model.quantise()
     sample = measures.at_most(trial.pairs, measures.VISIT_PAIRS, seed)
     visited = measures.nodes_visited(integer, trial.images, sample)
-    figures = _figures(whole)
-    figures["nodes_visited"] = float(visited.mean())
+    figures: dict[str, Any] = _figures(whole) | visit_figures(visited)
+    fallback = "the main" if group is None else f"group {group}'s"
     lines = [_text(figures)]
     for name, result in groups.items():
-        part = _figures(result) | {"own_model": name in model.groups}
+        part = _figures(result) | {"own_model": name in model.groups or name == group}
         figures.setdefault("groups", {})[name] = part
-        scorer = "its own" if part["own_model"] else "the main"
+        scorer = "its own" if part["own_model"] else fallback
         lines += [f"\nGroup {name}, by {scorer} model", _text(part)]
         if part["auc"] is None:
             log.warning("%s: group %r has pairs of one kind only, so no ROC", trial.source, name)
     findings = partial(pair_findings, integer, trial, whole, groups, visited)
     return Outcome(figures, "\n".join(lines), findings)
+
+
+def visit_figures(visited: np.ndarray | None) -> dict[str, float]:
+    return {} if visited is None else {"nodes_visited": float(visited.mean())}
 
 
 def _figures(result: Verification) -> dict[str, Any]:
@@ -104,7 +112,9 @@ def _text(figures: dict[str, Any]) -> str:
 @model_argument
 @data_argument
 @pairs_option("Labelled pairs of DATA's images.  [default: drawn from its classes]")
-@click.option("-o", "--output", metavar="OUT", type=PATH, help="File to write.  [default: MODEL]")
+@click.option(
+    "-o", "--output", metavar="OUT", callback=output_file, help="File to write.  [default: MODEL]"
+)
 @seed_option
 @json_option
 def calibrate(

@@ -1,4 +1,4 @@
-"""An ``.npz`` file with an array of images, or of vectors, and one of labels. Pickles are never read."""
+"""An ``.npz`` file with arrays of images, or vectors, and of labels. Pickles are never read."""
 
 from collections.abc import Sequence
 

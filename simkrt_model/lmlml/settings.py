@@ -63,8 +63,8 @@ class MetricSettings:
     def of(cls, **choices: Any) -> "MetricSettings":
         """The defaults, with every choice that is not None in place of its own."""
         given = {name: value for name, value in choices.items() if value is not None}
-        if isinstance(names := given.get("features"), str):
-            given["features"] = tuple(sorted(set(names.lower().replace(",", " ").split())))
+        if "features" in given:
+            given["features"] = _families(given["features"])
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -106,6 +106,14 @@ class MetricSettings:
         rects = [Rect(x, y, width, height) for y, height in down for x, width in across]
         for family in self.features:
             yield from (Feature(kind, rect) for kind in families[family] for rect in rects)
+
+
+def _families(features: Any) -> tuple[str, ...]:
+    """From "haar,hog", or a sequence of names."""
+    if isinstance(features, str):
+        features = features.lower().replace(",", " ").split()
+    names = features if isinstance(features, list | tuple) else [features]
+    return tuple(sorted(set(map(str, names))))
 
 
 def _spans(pixels: int) -> list[tuple[int, int]]:

@@ -4,13 +4,15 @@ import logging
 from pathlib import Path
 
 from ..files import write_whole
-from ..model import Model
+from ..methods import AnyModel
 from .findings import Findings
 
 log = logging.getLogger(__name__)
 
 
-def write_report(path: Path, title: str, model: Model, findings: Findings, text: str = "") -> None:
+def write_report(
+    path: Path, title: str, model: AnyModel, findings: Findings, text: str = ""
+) -> None:
     """Write the page, with ``text`` at its head."""
     from .page import render  # loads matplotlib
 

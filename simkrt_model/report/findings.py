@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..comparator import Comparator
 from ..dataset import Dataset
 from ..evaluation import Evaluation, Protocol
 from ..knn import NOBODY
-from ..model import Comparator
+from ..model import Ensemble
 from ..verification import Roc, Trial, Verification, both_kinds, pair_scores, roc
 from . import measures
 
@@ -32,7 +33,7 @@ def class_findings(
     gallery: Dataset | None,
     protocol: Protocol,
     result: Evaluation,
-    visited: np.ndarray,
+    visited: np.ndarray | None,
 ) -> Findings:
     images, pairs = measures.sample_comparisons(data, gallery, ROC_PAIRS, 0.5, protocol.seed)
     curves = {}
@@ -41,7 +42,9 @@ def class_findings(
         curves[name] = roc(pair_scores(model, images, pairs), pairs.same)
     # With a threshold there may be strangers only, or one class: nothing to choose between.
     contested = len(result.classes) > 1 and (result.truth != NOBODY).any()
-    errors = measures.class_errors(model, data, gallery, protocol) if contested else []
+    errors = []
+    if contested and isinstance(model, Ensemble):
+        errors = measures.class_errors(model, data, gallery, protocol)
     return Findings(measures.typical_image(data.images), result, curves, errors, visited)
 
 
@@ -50,9 +53,11 @@ def pair_findings(
     trial: Trial,
     whole: Verification,
     groups: Mapping[str, Verification],
-    visited: np.ndarray,
+    visited: np.ndarray | None,
 ) -> Findings:
     results = {"all pairs": whole} | {f"group {name}": part for name, part in groups.items()}
     curves = {name: curve for name, result in results.items() if (curve := result.roc)}
-    errors = measures.pair_errors(model, trial.images, trial.pairs)
+    errors = []
+    if isinstance(model, Ensemble):
+        errors = measures.pair_errors(model, trial.images, trial.pairs)
     return Findings(measures.typical_image(trial.images), None, curves, errors, visited)

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..comparator import Comparator
 from ..dataset import Dataset
 from ..evaluation import Protocol, evaluate_scorers, true_labels
 from ..knn import NOBODY
-from ..model import Comparator, Distances
+from ..model import Distances, Ensemble
 from ..pairs import Pairs
 from ..tree import Leaf, Node
 from ..verification import batches, roc, used_only
@@ -21,7 +22,7 @@ VISIT_PAIRS = 256
 TYPICAL_SAMPLE = 200
 
 
-def rounds(model: Comparator) -> np.ndarray:
+def rounds(model: Ensemble) -> np.ndarray:
     """Numbers of trees, from one to all, closer together where error falls fastest."""
     count = len(model.trees)
     if count <= STAGES:
@@ -29,7 +30,7 @@ def rounds(model: Comparator) -> np.ndarray:
     return np.unique(np.rint(np.geomspace(1, count, STAGES)).astype(int))
 
 
-def staged_scores(model: Comparator, distances: Distances, count: int) -> Iterator[np.ndarray]:
+def staged_scores(model: Ensemble, distances: Distances, count: int) -> Iterator[np.ndarray]:
     """The scores of the first t trees, for each t of ``rounds``. Each tree is walked once."""
     total = np.zeros(count, int)
     for start, stop in pairwise([0, *rounds(model)]):
@@ -39,7 +40,7 @@ def staged_scores(model: Comparator, distances: Distances, count: int) -> Iterat
 
 
 def class_errors(
-    model: Comparator, data: Dataset, gallery: Dataset | None, protocol: Protocol
+    model: Ensemble, data: Dataset, gallery: Dataset | None, protocol: Protocol
 ) -> list[float]:
     """k-NN error for each of ``rounds``."""
     a = model.describe(data.images)
@@ -53,7 +54,7 @@ def class_errors(
     return [1 - stage.accuracy for stage in stages]
 
 
-def pair_errors(model: Comparator, images: np.ndarray, pairs: Pairs) -> list[float]:
+def pair_errors(model: Ensemble, images: np.ndarray, pairs: Pairs) -> list[float]:
     """The equal-error rate for each of ``rounds``."""
     images, pairs = used_only(images, pairs)
     vectors = model.describe(images)
@@ -64,8 +65,10 @@ def pair_errors(model: Comparator, images: np.ndarray, pairs: Pairs) -> list[flo
     return [roc(scores, pairs.same).eer for scores in np.concatenate(parts, axis=1)]
 
 
-def nodes_visited(model: Comparator, images: np.ndarray, pairs: Pairs) -> np.ndarray:
+def nodes_visited(model: Comparator, images: np.ndarray, pairs: Pairs) -> np.ndarray | None:
     """For each tree, the mean number of its splits and leaves that get any membership."""
+    if not isinstance(model, Ensemble):
+        return None
     images, pairs = used_only(images, pairs)
     vectors = model.describe(images)
     distances = model.distances(vectors, pairs.a, vectors, pairs.b)
@@ -110,8 +113,10 @@ def sample_comparisons(
     return images, Pairs(a, b + len(queries), pairs.same)
 
 
-def typical_image(images: np.ndarray) -> np.ndarray:
+def typical_image(images: np.ndarray) -> np.ndarray | None:
     """The image that has most of what these have in common, so it is aligned and not too dark."""
+    if images.ndim == 2:  # a user's vectors
+        return None
     sample = images[:: -(-len(images) // TYPICAL_SAMPLE)]
     rows = sample.reshape(len(sample), -1).astype(np.float32)
     rows -= rows.mean(axis=1, keepdims=True)

@@ -7,9 +7,12 @@ import jinja2
 import matplotlib.style
 import numpy as np
 
+from ..images import Preprocessing
+from ..lmlml.model import MetricModel
+from ..methods import AnyModel
 from ..model import Model
 from ..tree import splits, walk
-from . import levels, measures, plots, summary
+from . import levels, measures, metrics, plots, summary
 from .confusion import confusion
 from .findings import Findings
 
@@ -19,29 +22,32 @@ OUTLINES = 10
 BLANK = 200
 
 
-def render(title: str, model: Model, findings: Findings, text: str = "") -> str:
+def render(title: str, model: AnyModel, findings: Findings, text: str = "") -> str:
     image = findings.image
-    if image is None:
+    if image is None and isinstance(model.preprocessing, Preprocessing):
         image = np.full(model.preprocessing.shape, BLANK, np.uint8)
     figures = summary.summarise(model)
-    trees, splits_left_out = levels.trees_to_draw(model.trees)
     # The user's own matplotlib settings may ask for LaTeX, or for white on black.
     with matplotlib.style.context("default"):
-        charts, regions = _charts(model, findings), _regions(model, image)
+        charts = {"roc": plots.roc_curves(findings.curves.values())} if findings.curves else {}
+        if isinstance(model, Model):
+            assert image is not None
+            charts |= _tree_charts(model, findings)
+            drawings = _tree_drawings(model, image)
+        else:
+            charts |= _metric_charts(model, image)
+            drawings = {}
     return _template().render(
         title=title,
         text=text,
         model=model,
         findings=findings,
         rows=summary.summary_rows(figures),
-        image=plots.image_uri(image),
         colours=plots.COLOURS,
         families=dict(zip(figures["features"], cycle(plots.COLOURS))),
         confusion=confusion(findings.evaluation) if findings.evaluation else None,
         charts=charts,
-        regions=regions,
-        trees=trees,
-        splits_left_out=splits_left_out,
+        **drawings,
     )
 
 
@@ -57,13 +63,29 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _charts(model: Model, findings: Findings) -> dict[str, Any]:
+def _metric_charts(model: MetricModel, image: np.ndarray | None) -> dict[str, str]:
+    charts = {"spectra": plots.spectra(metrics.factors(model))}
+    if image is not None:
+        heat = metrics.attention(model, *image.shape[:2])
+        charts["attention"] = plots.overlay(image, heat, "weight, % of the largest")
+    return charts
+
+
+def _tree_drawings(model: Model, image: np.ndarray) -> dict[str, Any]:
+    trees, left_out = levels.trees_to_draw(model.trees)
+    return {
+        "image": plots.image_uri(image),
+        "regions": _regions(model, image),
+        "trees": trees,
+        "splits_left_out": left_out,
+    }
+
+
+def _tree_charts(model: Model, findings: Findings) -> dict[str, Any]:
     charts: dict[str, Any] = {}
     if findings.errors:
         measure = "k-NN error" if findings.evaluation else "equal-error rate"
         charts["rounds"] = plots.errors_by_round(measures.rounds(model), findings.errors, measure)
-    if findings.curves:
-        charts["roc"] = plots.roc_curves(findings.curves.values())
     if findings.visited is not None:
         sizes = [len(list(walk(tree))) for tree in model.trees]
         charts["visits"] = plots.visits(findings.visited, sizes)

@@ -56,6 +56,19 @@ def visits(visited: np.ndarray, sizes: Sequence[int]) -> str:
     return _saved(figure)
 
 
+def spectra(factors: Sequence[np.ndarray]) -> str:
+    """The eigenvalues of each metric L'L, the global one first."""
+    figure, axes = _chart("direction", "eigenvalue")
+    for index, factor in enumerate(factors):
+        values = np.linalg.svd(factor, compute_uv=False) ** 2
+        colour, label = COLOURS[min(index, 1)], {0: "global", 1: "local"}.get(index)
+        axes.plot(np.arange(len(values)) + 1, values, ".-", color=colour, label=label, alpha=0.7)
+    axes.set_ylim(bottom=0)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend(frameon=False)
+    return _saved(figure)
+
+
 def coverage(rects: Sequence[Rect], height: int, width: int) -> np.ndarray:
     """For each pixel, how many of ``rects`` cover it."""
     counts = np.zeros((height, width), int)
@@ -65,12 +78,16 @@ def coverage(rects: Sequence[Rect], height: int, width: int) -> np.ndarray:
 
 
 def heat_map(image: np.ndarray, rects: Sequence[Rect]) -> str:
+    return overlay(image, coverage(rects, *image.shape[:2]), "splits that see the pixel")
+
+
+def overlay(image: np.ndarray, values: np.ndarray, label: str) -> str:
     figure = Figure((3, 3.4), layout="compressed")
     axes = figure.subplots()
     axes.imshow(image.mean(axis=-1), cmap="gray", vmin=0, vmax=255)
-    heat = axes.imshow(coverage(rects, *image.shape[:2]), cmap="inferno", alpha=0.65, vmin=0)
+    heat = axes.imshow(values, cmap="inferno", alpha=0.65, vmin=0)
     ticks = MaxNLocator(5, integer=True)
-    figure.colorbar(heat, location="bottom", label="splits that see the pixel", ticks=ticks)
+    figure.colorbar(heat, location="bottom", label=label, ticks=ticks)
     axes.set_axis_off()
     return _saved(figure)
 

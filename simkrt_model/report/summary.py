@@ -6,6 +6,9 @@ from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
 from ..descriptors.base import FixedDescriptor
+from ..lmlml.inputs import Descriptors, Pixels
+from ..lmlml.model import MetricModel
+from ..methods import AnyModel
 from ..model import Model
 from ..tree import depth, splits
 
@@ -25,13 +28,37 @@ def settings(part: object) -> str:
     )
 
 
-def summarise(model: Model) -> dict[str, Any]:
+def summarise(model: AnyModel) -> dict[str, Any]:
     return {
+        "method": "simkrt" if isinstance(model, Model) else "lmlml",
         **asdict(model.preprocessing),
-        **_ensemble(model),
+        **_learned(model),
         "formats": asdict(model.formats),
         "training_images": len(model.trained_on),
-        "groups": {name: _ensemble(group) for name, group in model.groups.items()},
+        "groups": {name: _learned(group) for name, group in model.groups.items()},
+    }
+
+
+def _learned(model: AnyModel) -> dict[str, Any]:
+    return _ensemble(model) if isinstance(model, Model) else _metrics(model)
+
+
+def _metrics(model: MetricModel) -> dict[str, Any]:
+    inputs, integer = model.inputs, model.quantise()
+    if isinstance(inputs, Descriptors):
+        features = dict(Counter(kind(each.descriptor) for each in inputs.features).most_common())
+    else:
+        features = {"pixels" if isinstance(inputs, Pixels) else "values": inputs.length}
+    return {
+        "features": features,
+        "inputs": inputs.length,
+        "dimensions": len(model.projection),
+        "local_metrics": model.local_metrics,
+        "ranks": list(model.ranks),
+        "settings": dict(model.settings),
+        "descriptor_bytes": integer.description_bytes,
+        "table_bits": integer.table_bits,
+        "threshold": model.threshold,
     }
 
 
@@ -52,11 +79,26 @@ def _ensemble(model: Model) -> dict[str, Any]:
 
 def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     """What ``summarise`` gives, for people to read."""
+    trees = summary["method"] == "simkrt"
+    rows = [_input_row(summary), *(_tree_rows if trees else _metric_rows)(summary)]
+    rows.append(("Threshold", _threshold(summary)))
+    shape = "trees {trees}, splits {splits}" if trees else "local metrics {local_metrics}"
+    for name, group in summary["groups"].items():
+        rows.append(("Group", f"{name}: {shape.format(**group)}, threshold {_threshold(group)}"))
+    return rows
+
+
+def _input_row(summary: Mapping[str, Any]) -> tuple[str, str]:
+    if "length" in summary:
+        return "Vectors", f"{summary['length']} values each"
     colour = "grey" if summary["channels"] == 1 else "colour"
+    return "Images", f"{summary['width']}x{summary['height']}, {colour}, {summary['resize']}"
+
+
+def _tree_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     size = summary["descriptor_bytes"]
     formats = {name.removesuffix("_bits"): bits for name, bits in summary["formats"].items()}
-    rows = [
-        ("Images", f"{summary['width']}x{summary['height']}, {colour}, {summary['resize']}"),
+    return [
         ("Trees", str(summary["trees"])),
         ("Splits", str(summary["splits"])),
         ("Depth", f"{summary['depth']} at most"),
@@ -64,12 +106,21 @@ def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("Kernels", _counts(summary["kernels"])),
         ("Descriptors", "in float only" if size is None else f"{size:,} bytes an image"),
         ("Bits", _counts(formats)),
-        ("Threshold", _threshold(summary)),
     ]
-    for name, group in summary["groups"].items():
-        shape = f"trees {group['trees']}, splits {group['splits']}"
-        rows.append(("Group", f"{name}: {shape}, threshold {_threshold(group)}"))
-    return rows
+
+
+def _metric_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    count = summary["local_metrics"]
+    local = f"{count} local of rank {max(summary['ranks'][1:])}" if count else "no local"
+    return [
+        ("Method", "LMLML"),
+        ("Features", _counts(summary["features"])),
+        ("Dimensions", f"{summary['dimensions']}, from {summary['inputs']:,}"),
+        ("Metrics", f"1 global, {local}"),
+        ("Settings", _counts(summary["settings"]).lower()),
+        ("Descriptors", f"{summary['descriptor_bytes']:,} bytes an image"),
+        ("Tables", f"{summary['table_bits'] / 1000:,.0f} kbit"),
+    ]
 
 
 def _counts(counts: Mapping[str, int]) -> str:
