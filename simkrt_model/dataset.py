@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from .errors import InputError
-from .images import ImageSource, Preprocessing, default_size, load_images
+from .images import ImageSource, load_images
+from .preprocessing import Preprocessing, default_size
 
 # Enough images to find a typical shape.
 SIZE_SAMPLE = 200
@@ -51,16 +52,21 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Listing:
-    """Images and their classes, not yet decoded."""
+    """Images and their classes, not yet decoded.
+
+    Images with one name in ``groups`` are near-copies, such as frames of a video; "" is no group.
+    """
 
     source: Path
     files: Sequence[ImageSource]
     labels: Sequence[str]
     passed_over: int = 0
+    groups: Sequence[str] | None = None
 
     def subset(self, indices: np.ndarray) -> "Listing":
         files, labels = [self.files[i] for i in indices], [self.labels[i] for i in indices]
-        return Listing(self.source, files, labels, self.passed_over)
+        groups = None if self.groups is None else [self.groups[i] for i in indices]
+        return Listing(self.source, files, labels, self.passed_over, groups)
 
     def sizes(self) -> list[tuple[int, int]]:
         """Width and height of a sample of the images."""

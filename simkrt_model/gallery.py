@@ -9,10 +9,11 @@ from .dataset import Dataset, Listing
 from .errors import InputError, check_range
 from .files import check_writable
 from .galleryfile import Prototype, open_gallery, read_gallery, read_index, write_gallery
-from .images import ImageArray, Preprocessing, default_size, load_images
+from .images import ImageArray, load_images
 from .layouts import list_images
 from .model import Model
 from .names import plain
+from .preprocessing import Preprocessing, default_size
 from .threads import in_threads
 
 

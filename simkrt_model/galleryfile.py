@@ -73,6 +73,10 @@ class _Stored(ImageFile):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def file_name(self) -> str:
+        return Path(self.name).name
+
 
 def open_gallery(path: Path) -> Archive:
     if not path.exists():

@@ -1,6 +1,5 @@
-"""From an image file, however it was saved, to the pixels that a model sees."""
+"""Reading images, from files however they were saved, and from arrays."""
 
-import logging
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,22 +7,33 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from math import ceil, prod
+from pathlib import PurePath
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from . import limits
 from .archive import AnyPath
-from .errors import InputError, check_choice, check_range
-from .formats import PIXEL_MAX
-from .pixels import grey_fixed
+from .bitdepth import as_bytes, eight_bits, from_16_bits
+from .errors import InputError, check_range
+from .preprocessing import RESIZE_MODES, Preprocessing, default_size
 from .threads import in_threads
 
-log = logging.getLogger(__name__)
+__all__ = [
+    "RESIZE_MODES",
+    "Box",
+    "ImageArray",
+    "ImageFile",
+    "ImageSource",
+    "Preprocessing",
+    "as_bytes",
+    "default_size",
+    "from_array",
+    "load_images",
+    "split_array",
+    "without_ending",
+]
 
-RESIZE_MODES = ("stretch", "crop", "pad")
-# With no size given, the longer side is in this range, which is quick in software and hardware.
-DEFAULT_SIDES = (16, 64)
 # Smaller images spend their time in Python, where threads only take turns, at half the speed.
 THREADED_PIXELS = 200 * 200
 
@@ -31,57 +41,12 @@ THREADED_PIXELS = 200 * 200
 Box = tuple[int, int, int, int]
 
 
-@dataclass(frozen=True)
-class Preprocessing:
-    """How any image becomes a model's input. It is stored in the model."""
-
-    width: int
-    height: int
-    channels: int = 1
-    resize: str = "stretch"
-
-    def __post_init__(self) -> None:
-        check_range("image width", self.width, limits.MIN_SIDE, limits.MAX_SIDE)
-        check_range("image height", self.height, limits.MIN_SIDE, limits.MAX_SIDE)
-        check_choice("resize", self.resize, RESIZE_MODES)
-        if self.channels not in (1, 3):
-            raise InputError(f"images must have 1 or 3 channels, not {self.channels}")
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return self.height, self.width, self.channels
-
-    @property
-    def pixels(self) -> int:
-        return self.width * self.height
-
-    def __call__(self, image: Image.Image) -> np.ndarray:
-        """Scale an ``L`` or ``RGB`` image, and give it this many channels."""
-        size, method = (self.width, self.height), Image.Resampling.BILINEAR
-        if self.resize == "crop":
-            image = ImageOps.fit(image, size, method)
-        elif self.resize == "pad":
-            image = ImageOps.pad(image, size, method)
-        else:
-            image = image.resize(size, method)
-        pixels = np.asarray(image).reshape(self.height, self.width, -1)
-        if self.channels == 1:
-            pixels = grey_fixed(pixels)[..., None].astype(np.uint8)
-        return np.broadcast_to(pixels, self.shape)
-
-
-def default_size(
-    sizes: Sequence[tuple[int, int]], sides: tuple[int, int] = DEFAULT_SIDES
-) -> tuple[int, int]:
-    """The median shape of these images, with its longer side in the range ``sides``."""
-    median = np.median(sizes, axis=0)
-    scale = np.clip(median.max(), *sides) / median.max()
-    width, height = np.rint(median * scale).clip(min=limits.MIN_SIDE).astype(int).tolist()
-    return width, height
-
-
 class ImageSource(ABC):
     """One image, wherever it is kept. ``str`` gives its name."""
+
+    @property
+    def file_name(self) -> str:
+        return PurePath(str(self)).name
 
     @abstractmethod
     def size(self) -> tuple[int, int]:
@@ -104,6 +69,10 @@ class ImageFile(ImageSource):
 
     def __str__(self) -> str:
         return str(self.path) + ("[{},{},{},{}]".format(*self.box) if self.box else "")
+
+    @property
+    def file_name(self) -> str:
+        return self.path.name
 
     def is_image(self) -> bool:
         """True if the name or the content says so. A damaged image is an error, not a stray."""
@@ -128,7 +97,7 @@ class ImageFile(ImageSource):
                 image.draft(None, (ceil(image.width * share), ceil(image.height * share)))
             scale = image.width / stored_width if kept != size and image.format in _JPEG else 1
             ImageOps.exif_transpose(image, in_place=True)
-            whole = _eight_bits(image, str(self))
+            whole = eight_bits(image, str(self))
             if self.box:
                 left, top, right, bottom = (side * scale for side in self.box)
                 whole = whole.crop((left, top, right, bottom))
@@ -175,7 +144,7 @@ class ImageArray(ImageSource):
 
     def picture(self) -> Image.Image:
         image = Image.fromarray(self.pixels[..., 0] if self.pixels.shape[2] == 1 else self.pixels)
-        return _shrink(_eight_bits(image, self.name), _kept_size(image.size))
+        return _shrink(eight_bits(image, self.name), _kept_size(image.size))
 
 
 def from_array(images: np.ndarray, preprocessing: Preprocessing, name: str) -> np.ndarray:
@@ -196,7 +165,7 @@ def split_array(images: np.ndarray, name: str) -> list[ImageArray]:
         raise InputError(f"{name}: pixels must be numbers, not {images.dtype}")
     check_range(f"{name}: the number of images", len(images), 1, limits.MAX_IMAGES)
     deep = images.dtype.kind == "u" and images.dtype.itemsize == 2
-    pixels = _narrow(shaped, name) if deep else as_bytes(shaped, name)
+    pixels = from_16_bits(shaped, name) if deep else as_bytes(shaped, name)
     return [ImageArray(image, f"{name}[{index}]") for index, image in enumerate(pixels)]
 
 
@@ -240,40 +209,6 @@ def _kept_size(size: tuple[int, int]) -> tuple[int, int]:
 
 def _shrink(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     return image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
-
-
-def _eight_bits(image: Image.Image, name: str) -> Image.Image:
-    if image.mode == "F":
-        return Image.fromarray(as_bytes(np.asarray(image), name))
-    if image.mode.startswith("I"):
-        return Image.fromarray(_narrow(np.asarray(image), name))
-    if image.has_transparency_data:
-        page = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(page, image.convert("RGBA"))
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
-
-
-def _narrow(values: np.ndarray, name: str) -> np.ndarray:
-    """16-bit values as bytes."""
-    low, peak = values.min(), values.max()
-    if low < 0 or peak > 0xFFFF or 0 < peak <= PIXEL_MAX:
-        raise InputError(
-            f"{name}: a deep image with values from {low} to {peak}; "
-            "scale it to 0..65535, or save it with 8 bits"
-        )
-    if 0 < peak < 1 << 12:
-        log.warning("%s: very dark; if it holds 10- or 12-bit data, scale it to 16 bits", name)
-    return np.rint(np.arange(0x10000) / (0xFFFF / PIXEL_MAX)).astype(np.uint8)[values]
-
-
-def as_bytes(values: np.ndarray, name: str) -> np.ndarray:
-    """Pixels from 0 to 255, or floats from 0 to 1, as ``uint8``."""
-    low, peak = values.min(), values.max()
-    if not 0 <= low <= peak <= PIXEL_MAX:
-        raise InputError(f"{name}: pixels must run from 0 to 1 or 0 to 255, not {low} to {peak}")
-    if values.dtype.kind in "fb":
-        values = np.rint(values * (PIXEL_MAX if peak <= 1 else 1))
-    return values.astype(np.uint8, copy=False)
 
 
 _ORIENTATION = ExifTags.Base.Orientation

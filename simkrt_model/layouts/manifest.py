@@ -1,4 +1,4 @@
-"""A CSV file with a row for each image: its path, its class, and perhaps a box to crop."""
+"""A CSV file with a row for each image: its path, its class, and perhaps a box and a group."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ from ..archive import AnyPath
 from ..dataset import Listing
 from ..errors import InputError, check_range
 from ..images import ImageFile
-from ..names import caseless
+from ..names import caseless, plain
 from .boxes import BoxColumns
 from .tables import Row, Table
 
@@ -27,6 +27,7 @@ LABELS = (
     *("label", "class", "classname", "labelname", "category", "labels", "classes", "classid"),
     *("labelid", "categoryid", "target", "identity", "person", "subject", "name"),
 )
+GROUPS = ("group", "groupid", "track", "trackid")
 
 
 def is_manifest(path: AnyPath) -> bool:
@@ -43,18 +44,21 @@ def list_manifest(path: AnyPath, source: Path) -> Listing:
         raise InputError(f"{path}: a manifest needs a header with the columns path and label")
     separator, header = found
     read = _row_reader(table, header)
+    group_at = header.column(GROUPS)
+    groups: dict[tuple[ImageFile, str], str] = {}
     rows = (row for row in table.rows(separator) if row.line > header.line)
-    images = []
+    count = 0
     for row in rows:
         if row.cells != header.cells:  # joined files repeat it
-            images.append(read(row))
-            check_range(f"{path}: the number of images", len(images), 1, limits.MAX_IMAGES)
-    if not images:
+            groups.setdefault(read(row), "" if group_at is None else plain(row.cell(group_at)))
+            count += 1
+            check_range(f"{path}: the number of images", count, 1, limits.MAX_IMAGES)
+    if not count:
         raise InputError(f"{path}: has a header but no images")
-    distinct = dict.fromkeys(images)
-    if len(distinct) < len(images):
-        log.info("%s: passed over %d repeated rows", path, len(images) - len(distinct))
-    return Listing(source, [file for file, _ in distinct], [label for _, label in distinct])
+    if len(groups) < count:
+        log.info("%s: passed over %d repeated rows", path, count - len(groups))
+    files, labels = [file for file, _ in groups], [label for _, label in groups]
+    return Listing(source, files, labels, groups=None if group_at is None else [*groups.values()])
 
 
 def _is_header(row: Row) -> bool:

@@ -8,16 +8,17 @@ from ..descriptors.bank import FeatureBank
 from ..descriptors.base import Feature, FixedDescriptor
 from ..errors import InputError
 from ..formats import Formats
-from ..images import Preprocessing
 from ..kernels import Kernel
 from ..model import Model
+from ..preprocessing import Preprocessing
 from ..tree import Node, Split, rebuild, splits
 from .anchor import anchored
+from .candidates import Budget, Candidates
 from .ensembles import Forester, scaled
 from .lessons import Lesson
 from .pool import PAPER_SIDES, anchor_features, feature_pool
 from .settings import Settings
-from .splitter import Candidates, Splitter
+from .splitter import Splitter
 from .table import DistanceTable
 
 
@@ -48,16 +49,14 @@ class Fitter:
         features = patches + [feature for family in families for feature in family]
         self._anchors = range(len(patches))
 
-        costs = self._costs(features)
+        sizes = self._sizes(features)
         # Train on the distances that the hardware will compute, where there can be hardware.
-        self.bank = FeatureBank(features, formats if costs.any() else None)
-        sizes = [len(family) for family in families]
-        members = np.r_[[-1] * len(patches), np.repeat(range(len(sizes)), sizes)]
-        budget, count = settings.max_bytes or np.inf, settings.candidates(max(sizes))
-        if costs.min() > budget:
-            raise InputError(f"max-bytes must be at least {costs.min()}, for one descriptor")
-        self._candidates = Candidates(members, costs, budget, count, rng)
-        self._candidates.use(self._anchors)
+        self.bank = FeatureBank(features, formats if sizes.any() else None)
+        counts = [len(family) for family in families]
+        members = np.r_[[-1] * len(patches), np.repeat(range(len(counts)), counts)]
+        budget = self._budget(features, sizes)
+        budget.use(self._anchors)
+        self._candidates = Candidates(members, settings.candidates(max(counts)), budget, rng)
 
     def add_trees(self, table: DistanceTable, lesson: Lesson, lessons_left: int) -> None:
         """Grow this lesson's share of the trees that are still to come."""
@@ -93,7 +92,7 @@ class Fitter:
             and settings.trees is None
             and not settings.paper
             and 0 < 2 * len(patches) <= settings.max_splits
-            and 2 * self._costs(patches).sum() <= (settings.max_bytes or np.inf)
+            and 2 * self._sizes(patches).sum() <= (settings.max_bytes or np.inf)
         )
         if settings.anchor and not suits:
             raise InputError(
@@ -102,7 +101,14 @@ class Fitter:
             )
         return patches if suits and self._anchor else []
 
-    def _costs(self, features: list[Feature]) -> np.ndarray:
+    def _budget(self, features: list[Feature], sizes: np.ndarray) -> Budget:
+        settings, max_bytes = self._settings, self._settings.max_bytes or np.inf
+        if sizes.min() > max_bytes:
+            raise InputError(f"max-bytes must be at least {sizes.min()}, for one descriptor")
+        prices = np.array([settings.prices.of_new(feature.descriptor) for feature in features])
+        return Budget(sizes, max_bytes, (prices / settings.prices.reuse) ** settings.thrift)
+
+    def _sizes(self, features: list[Feature]) -> np.ndarray:
         """Each feature's bytes; all zero if one has no integer form."""
         fixed = [f.descriptor for f in features if isinstance(f.descriptor, FixedDescriptor)]
         if len(fixed) < len(features):

@@ -41,8 +41,8 @@ class _Bud:
     children: tuple["_Bud", ...] = ()
 
     @property
-    def gain(self) -> float:
-        return self.proposal.gain if self.proposal else 0.0
+    def merit(self) -> float:
+        return self.proposal.merit if self.proposal else 0.0
 
     def tree(self) -> Node:
         if not (self.proposal and self.children):
@@ -66,14 +66,14 @@ def grow(
     root = _Bud(pairs, np.ones(len(pairs)), float(pulls.sum().clip(-LABEL_BOUND, LABEL_BOUND)))
     tips, fresh = [root], [root]
     for _ in range(max_splits):
-        affordable = splitter.candidates.affordable()
+        affordable = splitter.budget.affordable()
         for bud in tips:
             if bud in fresh or (bud.proposal and not affordable[bud.proposal.feature]):
                 search(bud)
-        best = max(tips, key=lambda bud: bud.gain)
-        if best.proposal is None or best.gain < growth.min_gain:
+        best = max(tips, key=lambda bud: bud.merit)
+        if best.proposal is None or best.proposal.gain < growth.min_gain:
             break
-        splitter.candidates.use([best.proposal.feature])
+        splitter.budget.use([best.proposal.feature])
         fresh = _divide(best, best.proposal, splitter.table.levels)
         tips.remove(best)
         tips += fresh

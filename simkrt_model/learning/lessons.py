@@ -51,7 +51,8 @@ def choose(kinds: np.ndarray, share: float, rng: np.random.Generator) -> np.ndar
 def _cuts(kinds: np.ndarray, settings: Settings, rng: np.random.Generator) -> list[np.ndarray]:
     """For each lesson, a mask of the items that it grows on."""
     if not settings.paper:
-        return [choose(kinds, 1 - PRUNING_SHARE, rng) if settings.prunes else kinds == kinds]
+        everything = np.ones(len(kinds), bool)
+        return [choose(kinds, 1 - PRUNING_SHARE, rng) if settings.prunes else everything]
     rank, size = _shuffled_ranks(kinds, rng)
     return [
         (rank - cut * size // CUTS) % size < GROWING_SHARE * size

@@ -7,8 +7,8 @@ from ..descriptors.base import Descriptor, Feature
 from ..descriptors.covariance import Covariance, LogCovariance
 from ..descriptors.haar import SHAPES, Haar
 from ..descriptors.hog import Hog
-from ..images import Preprocessing
 from ..pixels import Rect
+from ..preprocessing import Preprocessing
 
 # Rectangles have their corners on a grid of equal cells, about this many a side, so that hardware
 # needs integral sums only at those corners.

@@ -36,8 +36,8 @@ def refine(trees: list[Node], splitter: Splitter, loss: Logistic) -> list[Node]:
         for index in track([*range(len(splits(*trees)))] * SWEEPS, "refining"):
             trial = _fit_labels(_choose_again(fit, index, splitter, loss), splitter.table, loss)
             fit, dropped = sorted((fit, trial), key=lambda each: each.cost)
-            splitter.candidates.release(split.feature for split in splits(*dropped.trees))
-            splitter.candidates.use(split.feature for split in splits(*fit.trees))
+            splitter.budget.release(split.feature for split in splits(*dropped.trees))
+            splitter.budget.use(split.feature for split in splits(*fit.trees))
     return fit.trees
 
 
@@ -50,7 +50,9 @@ def _choose_again(fit: _Fit, index: int, splitter: Splitter, loss: Logistic) -> 
     weights, pulls = loss.newton(fit.scores)
     pulls = leverage * (pulls + weights * leverage * table.share(split))
     pairs = np.flatnonzero(leverage).astype(np.uint32)
-    best = splitter.best(pairs, (weights * leverage**2)[pairs], pulls[pairs], np.inf)
+    alone = sum(other.feature == split.feature for other, _ in found) == 1
+    freed = split.feature if alone else None
+    best = splitter.best(pairs, (weights * leverage**2)[pairs], pulls[pairs], np.inf, freed)
     if best is None:
         return fit.trees
     chosen = replace(split, feature=best.feature, kernel=best.kernel)

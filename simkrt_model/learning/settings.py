@@ -1,7 +1,7 @@
 """What a user can choose about training, and what follows from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import limits
@@ -32,6 +32,28 @@ MIN_RAMP = 2 / 16
 MIN_RAMP_OF_FEW = 5 / 16
 FEW_SPLITS = 64
 FEW_CANDIDATES = 16
+MAX_THRIFT = 4
+
+
+@dataclass(frozen=True)
+class Prices:
+    """What one more split costs, in any one unit: on a feature that the model already has
+    (``reuse``), or on a new one of each family. The defaults are ALUTs of the network."""
+
+    reuse: float = 80
+    haar: float = 200
+    hog: float = 480
+    cov: float = 900
+    logcov: float = 900
+
+    def __post_init__(self) -> None:
+        for name, price in vars(self).items():
+            check_range(f"the price of {name}", price, 1e-9, 1e9)
+
+    def of_new(self, descriptor: Descriptor) -> float:
+        """A user's own descriptor counts as the dearest."""
+        prices = vars(self)
+        return prices.get(getattr(descriptor, "kind", "")) or max(prices.values())
 
 
 @dataclass(frozen=True)
@@ -39,6 +61,9 @@ class Settings:
     """``trees`` and ``max_splits`` count the whole model; ``max_bytes`` an image's descriptors.
 
     ``paper`` brings the paper's feature pools, its boosting rule and its 5xT scheme.
+
+    A split is chosen by its gain over its price to the power of ``thrift``: at 0 prices do not
+    count, and at 1 the most gain for the price wins.
     """
 
     features: tuple[str | Descriptor, ...] = ("haar", "hog")
@@ -52,6 +77,8 @@ class Settings:
     paper: bool = False
     seed: int = 0
     anchor: float | None = None
+    thrift: float = 0
+    prices: Prices = field(default_factory=Prices)
 
     @classmethod
     def of_preset(cls, preset: str, **choices: Any) -> "Settings":
@@ -77,6 +104,7 @@ class Settings:
         check_range("max-splits", self.max_splits, 0, limits.MAX_SPLITS)
         check_range("the number of pairs", self.pairs, 10, limits.MAX_PAIRS)
         check_range("seed", self.seed, 0, 2**63)
+        check_range("thrift", self.thrift, 0, MAX_THRIFT)
         if self.max_bytes is not None:
             check_range("max-bytes", self.max_bytes, 1, 2**31)
         if self.anchor is not None:

@@ -1,5 +1,6 @@
 """Training distances, held as one byte for each feature and pair."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +14,7 @@ from ..limits import MAX_DISTANCE_BYTES
 from ..pairs import Pairs
 from ..threads import in_threads
 from ..tree import Leaf, Node, Split
+from ..verification import used_only
 
 LEVELS = 32
 # The distance that each level stands for, as a share of its feature's span.
@@ -54,14 +56,32 @@ def measure(bank: FeatureBank, images: np.ndarray, pairs: Pairs) -> DistanceTabl
             f"{MAX_DISTANCE_BYTES >> 30} GiB; use fewer pairs, or smaller images"
         )
     table = DistanceTable(np.empty((count, len(pairs)), np.uint8), np.empty(count))
-    paired, ends = np.unique([pairs.a, pairs.b], return_inverse=True)
+    images, pairs = used_only(images, pairs)
+    ends = np.array([pairs.a, pairs.b], np.uint32)
     step = max(1, BATCH // len(pairs))
-    for indices, block in bank.blocks(images[paired]):
+    for indices, block in bank.blocks(images):
         batches = [(indices[n : n + step], block[n : n + step]) for n in range(0, len(block), step)]
         found = in_threads(partial(_levels, bank, ends), batches, "measuring pairs")
         for (rows, _), (levels, spans) in zip(batches, found, strict=True):
             table.levels[rows], table.spans[rows] = levels, spans
     return table
+
+
+class TableCache:
+    """``measure``, which keeps its last table for as long as it is asked for the same one."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, DistanceTable] | None = None
+
+    def __call__(self, bank: FeatureBank, images: np.ndarray, pairs: Pairs) -> DistanceTable:
+        digest = hashlib.sha256()
+        for array in (images, pairs.a, pairs.b):
+            digest.update(np.ascontiguousarray(array).data)
+        key = tuple(bank.features), bank.formats, images.shape, digest.digest()
+        if self._last is None or self._last[0] != key:
+            self._last = None  # two tables may not fit in memory
+            self._last = key, measure(bank, images, pairs)
+        return self._last[1]
 
 
 def _levels(
@@ -71,7 +91,7 @@ def _levels(
     descriptor = bank.features[indices[0]].descriptor
     a, b = ends
     if bank.formats and isinstance(descriptor, FixedDescriptor) and descriptor.euclidean:
-        distances = euclidean_distances(vectors, a.astype(np.uint32), b.astype(np.uint32))
+        distances = euclidean_distances(vectors, a, b)
     else:
         distances = np.array([bank.distance(indices[0], each[a], each[b]) for each in vectors])
         if not (np.isfinite(distances) & (distances >= 0)).all():

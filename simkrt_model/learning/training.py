@@ -10,16 +10,16 @@ from .. import limits
 from ..dataset import Dataset
 from ..errors import InputError, check_range
 from ..formats import Formats
-from ..images import Preprocessing
 from ..model import Model
 from ..pairs import Pairs
+from ..preprocessing import Preprocessing
 from ..verification import Trial, best_threshold, both_kinds, need_both_kinds, pair_scores
 from . import lessons
 from .anchor import default_weight
 from .fitter import Fitter
 from .lessons import Lesson
 from .settings import Settings
-from .table import measure
+from .table import TableCache, measure
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +29,13 @@ CALIBRATION_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Trainer:
+    """Trainers that share a ``cache`` measure the pairs once, if their settings differ only in
+    how trees grow. It changes no model."""
+
     preprocessing: Preprocessing
     settings: Settings = field(default_factory=Settings)
     formats: Formats = field(default_factory=Formats)
+    cache: TableCache | None = None
 
     def on_classes(self, data: Dataset) -> Model:
         data.need_two_classes()
@@ -84,7 +88,7 @@ class Trainer:
     ) -> Model:
         fitter = Fitter(self.preprocessing, self.settings, self.formats, anchor, rng)
         for index, lesson in enumerate(course):
-            table = measure(fitter.bank, data.images, lesson.pairs)
+            table = (self.cache or measure)(fitter.bank, data.images, lesson.pairs)
             fitter.add_trees(table, lesson, len(course) - index)
         model = fitter.model()
         if self.settings.max_splits and not model.features:
