@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import limits, prototypes
-from .dataset import Dataset, Listing
-from .errors import InputError, check_range
+from .dataset import Listing
+from .errors import InputError
 from .files import check_writable
-from .galleryfile import Prototype, open_gallery, read_gallery, read_index, write_gallery
+from .galleryfile import (
+    Prototype,
+    check_size,
+    open_gallery,
+    read_gallery,
+    read_index,
+    write_gallery,
+)
 from .images import ImageArray, load_images
-from .layouts import list_images
 from .model import Model
 from .names import plain
 from .preprocessing import Preprocessing, default_size
 from .threads import in_threads
-
-
-def load_prototypes(path: str | Path, preprocessing: Preprocessing) -> Dataset:
-    """The images of a gallery file, or of any labelled data, as a model sees them."""
-    return list_images(path).load(preprocessing)
 
 
 def count_classes(path: Path) -> dict[str, int]:
@@ -47,7 +48,7 @@ def enrol(path: Path, listing: Listing) -> int:
     for new in in_threads(lambda image: Prototype.of(*image), images, "enrolling"):
         if kept.setdefault((new.entry.label, new.entry.digest), new) is new:
             size += len(new.png)
-            check_range(f"{path}: its size in bytes", size, 0, limits.MAX_GALLERY_BYTES)
+            check_size(path, size)
     write_gallery(path, list(kept.values()))
     return len(kept) - before
 

@@ -16,12 +16,16 @@ from . import limits
 from .archive import Archive, ZipPath, is_zip
 from .dataset import Listing
 from .errors import InputError, check_range
-from .files import write_whole
+from .files import naming_os_errors, write_whole
 from .images import ImageFile, ImageSource
 
 FORMAT = "simkrt-gallery"
 VERSION = 1
 INDEX = "simkrt-gallery.json"
+# Parsing takes many times the index's size, so a small file must not unpack to a large one.
+# Galleries are written uncompressed; this leaves room for one that was zipped again.
+FREE_INDEX_BYTES = 1 << 20
+MAX_INDEX_RATIO = 50
 
 
 class _Header(BaseModel):
@@ -46,7 +50,7 @@ class Entry(BaseModel):
 class _Index(_Header):
     model_config = ConfigDict(extra="forbid")
 
-    prototypes: Annotated[list[Entry], Field(max_length=limits.MAX_IMAGES)]
+    prototypes: Annotated[list[Entry], Field(max_length=limits.MAX_IMAGES, fail_fast=True)]
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,8 @@ class Prototype:
 class _Stored(ImageFile):
     name: str = ""
 
+    formats = ("PNG",)
+
     def __str__(self) -> str:
         return self.name
 
@@ -79,16 +85,23 @@ class _Stored(ImageFile):
 
 
 def open_gallery(path: Path) -> Archive:
-    if not path.exists():
-        raise InputError(f"{path}: no such gallery")
-    if not (path.is_file() and is_zip(path) and INDEX in (archive := Archive(path)).files):
-        raise InputError(f"{path}: not a SimKRT gallery file")
+    with naming_os_errors(path):
+        if not path.exists():
+            raise InputError(f"{path}: no such gallery")
+        if not (path.is_file() and is_zip(path) and INDEX in (archive := Archive(path)).files):
+            raise InputError(f"{path}: not a SimKRT gallery file")
     return archive
 
 
+def check_size(path: Path, size: int) -> None:
+    check_range(f"{path}: its size in bytes", size, 0, limits.MAX_GALLERY_BYTES)
+
+
 def read_index(archive: Archive) -> list[Entry]:
-    path, unpacked = archive.path, sum(entry.file_size for entry in archive.files.values())
-    check_range(f"{path}: its size in bytes", unpacked, 0, limits.MAX_GALLERY_BYTES)
+    path = archive.path
+    check_size(path, sum(entry.file_size for entry in archive.files.values()))
+    most = max(FREE_INDEX_BYTES, MAX_INDEX_RATIO * path.stat().st_size)
+    check_range(f"{path}: its index in bytes", archive.files[INDEX].file_size, 0, most)
     content = archive.read(INDEX)
     try:
         _check_header(_Header.model_validate_json(content), path)
@@ -106,7 +119,9 @@ def read_index(archive: Archive) -> list[Entry]:
 def _check_header(header: _Header, path: Path) -> None:
     if header.format != FORMAT:
         raise InputError(f"{path}: not a SimKRT gallery file")
-    if header.version != VERSION:
+    if header.version < 1:
+        raise InputError(f"{path}: damaged gallery: there is no format {header.version}")
+    if header.version > VERSION:
         raise InputError(
             f"{path}: gallery format {header.version}, but this release reads up to {VERSION}; "
             "upgrade SimKRT"
@@ -138,8 +153,7 @@ def write_gallery(path: Path, prototypes: Sequence[Prototype]) -> None:
     index = _Index(format=FORMAT, version=VERSION, prototypes=[one.entry for one in prototypes])
     members = {INDEX: index.model_dump_json().encode()}
     members |= {one.entry.member: one.png for one in prototypes}
-    size = sum(map(len, members.values()))
-    check_range(f"{path}: its size in bytes", size, 0, limits.MAX_GALLERY_BYTES)
+    check_size(path, sum(map(len, members.values())))
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, member in members.items():

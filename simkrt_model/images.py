@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from math import ceil, prod
 from pathlib import PurePath
+from typing import ClassVar
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -67,6 +68,9 @@ class ImageFile(ImageSource):
     path: AnyPath
     box: Box | None = None
 
+    # The formats that it may have; None for any.
+    formats: ClassVar[tuple[str, ...] | None] = None
+
     def __str__(self) -> str:
         return str(self.path) + ("[{},{},{},{}]".format(*self.box) if self.box else "")
 
@@ -117,7 +121,7 @@ class ImageFile(ImageSource):
             with (
                 warnings.catch_warnings(action="ignore"),
                 self.path.open("rb") as stream,
-                Image.open(stream) as image,
+                Image.open(stream, formats=self.formats) as image,
             ):
                 yield image
         except InputError:

@@ -44,6 +44,8 @@ class Preprocessing:
         size, method = (self.width, self.height), Image.Resampling.BILINEAR
         if self.resize == "crop":
             image = ImageOps.fit(image, size, method)
+        elif self.resize == "pad" and _vanishes(image, size):
+            image = Image.new(image.mode, size)
         elif self.resize == "pad":
             image = ImageOps.pad(image, size, method)
         else:
@@ -52,6 +54,15 @@ class Preprocessing:
         if self.channels == 1:
             pixels = grey_fixed(pixels)[..., None].astype(np.uint8)
         return np.broadcast_to(pixels, self.shape)
+
+
+def _vanishes(image: Image.Image, size: tuple[int, int]) -> bool:
+    """True of a sliver that fits ``size`` with no pixels at all, which older Pillows refuse."""
+    width, height = size
+    return 0 in (
+        round(image.height / image.width * width),
+        round(image.width / image.height * height),
+    )
 
 
 def default_size(

@@ -1,13 +1,14 @@
 """The ``simkrt`` command."""
 
 import logging
+import re
 import sys
 from typing import Any
 
 import click
 
 from simkrt_model import progress
-from simkrt_model.errors import SimKRTError
+from simkrt_model.errors import InputError, SimKRTError
 
 from . import (
     demo,
@@ -23,6 +24,7 @@ from . import (
 )
 
 INTERRUPTED = 130
+MAX_MESSAGE = 1_000
 
 
 class _Notes(logging.Handler):
@@ -43,20 +45,43 @@ class _Program(click.Group):
         token = progress.shown.set(True)
         try:
             return super().invoke(ctx)
-        except SimKRTError as error:
-            message, status = str(error), error.exit_status
-        except BrokenPipeError:
-            raise  # click ends quietly on this one
-        except OSError as error:
-            message, status = f"{error.filename or 'a file'}: {error.strerror}", 2
-        except MemoryError:
-            message, status = "out of memory; use fewer or smaller images", 2
-        except KeyboardInterrupt:
-            message, status = "interrupted", INTERRUPTED
+        except (Exception, KeyboardInterrupt) as error:
+            if (failure := _explain(error)) is None:
+                raise
         finally:
             progress.shown.reset(token)
+        message, status = failure
         click.echo(f"error: {message}", err=True)
         sys.exit(status)
+
+
+def _explain(error: BaseException) -> tuple[str, int] | None:
+    """The message and the exit status; None for a bug, and for what click deals with."""
+    if _interrupted(error):
+        return "interrupted", INTERRUPTED
+    if isinstance(error, InputError):
+        return _one_line(str(error)), error.exit_status
+    if isinstance(error, SimKRTError):
+        return str(error), error.exit_status
+    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+        return _one_line(f"{error.filename or 'a file'}: {error.strerror or error}"), 2
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer or smaller images", 2
+    return None
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """Compiled code and imports turn Ctrl-C into errors of their own."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
+def _one_line(message: str) -> str:
+    """A message may quote a damaged file, at any length and with any control codes."""
+    if len(message) > MAX_MESSAGE:
+        message = f"{message[: MAX_MESSAGE // 2]} ... {message[-MAX_MESSAGE // 2 :]}"
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda code: repr(code[0])[1:-1], message)
 
 
 @click.group(

@@ -9,10 +9,11 @@ import numpy as np
 from .. import limits
 from ..dataset import Listing
 from ..errors import InputError
+from ..files import naming_os_errors
 from ..pairs import Pairs
 from .lookup import Lookup
 from .pairfiles import Line, read_lines
-from .sources import list_unlabelled, naming_os_errors
+from .sources import list_unlabelled
 from .tables import Table
 
 

@@ -1,8 +1,6 @@
 """Which layout a path holds."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +8,7 @@ from .. import limits
 from ..archive import Archive, is_zip
 from ..dataset import Listing
 from ..errors import InputError, check_range
+from ..files import naming_os_errors
 from ..galleryfile import INDEX, list_gallery
 from ..images import ImageFile
 from ..names import plain
@@ -43,14 +42,6 @@ def list_unlabelled(path: Path) -> Listing:
     files = [file for folder in folders for file in folder.images]
     check_range(f"{path}: the number of images", len(files), 1, limits.MAX_IMAGES)
     return Listing(path, files, [""] * len(files), sum(folder.strays for folder in folders))
-
-
-@contextmanager
-def naming_os_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: cannot read: {error.strerror}") from error
 
 
 def _open(path: Path, *, labelled: bool) -> Folder | Listing:

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from .. import limits
 from ..archive import AnyPath, size_of
@@ -17,7 +18,8 @@ SEPARATORS = ",;\t| "
 TITLE_ROWS = 30
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     line: int
     cells: list[str]
 
@@ -26,8 +28,14 @@ class Row(NamedTuple):
 
     def column(self, names: Sequence[str]) -> int | None:
         """Where this header has the first of ``names``, whatever its case and punctuation."""
-        keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in self.cells]
-        return next((keys.index(name) for name in names if name in keys), None)
+        return next((self._columns[name] for name in names if name in self._columns), None)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        columns: dict[str, int] = {}
+        for column, cell in enumerate(self.cells):
+            columns.setdefault(re.sub(r"[\W_]", "", cell.casefold()), column)
+        return columns
 
 
 class Table:

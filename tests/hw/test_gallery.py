@@ -6,13 +6,16 @@ import pytest
 from PIL import Image
 
 from simkrt_model import limits, load_model
-from simkrt_model.gallery import load_prototypes
 from simkrt_model.galleryfile import INDEX
 from simkrt_model.images import RESIZE_MODES, Preprocessing
 from simkrt_model.layouts import list_images
 from simkrt_model.prototypes import select_prototypes
 from tests.helpers import FILES, figures, refusal, simkrt
 from tests.pictures import paint, shades, zipped
+
+
+def load_prototypes(path, preprocessing):
+    return list_images(path).load(preprocessing)
 
 
 @pytest.fixture

@@ -21,8 +21,8 @@ from simkrt_model.learning.growth import Branch
 from simkrt_model.learning.lessons import from_classes
 from simkrt_model.learning.pruning import prune
 from simkrt_model.learning.search import best_labels
-from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Settings
-from simkrt_model.learning.table import DistanceTable, euclidean_distances
+from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Prices, Settings
+from simkrt_model.learning.table import DistanceTable, TableCache, euclidean_distances, measure
 from simkrt_model.learning.training import Trainer
 from simkrt_model.pairs import sample_pairs
 from simkrt_model.pixels import Rect
@@ -170,3 +170,43 @@ def test_compiled_distances_equal_the_integer_models(descriptor):
     a, b = np.arange(199, dtype=np.uint32), np.arange(1, 200, dtype=np.uint32)
     exact = descriptor.distance_fixed(vectors[a], vectors[b], Formats())
     assert euclidean_distances(vectors[None], a, b)[0].tolist() == exact.tolist()
+
+
+def price(model, prices):
+    news = (prices.of_new(feature.descriptor) - prices.reuse for feature in model.features)
+    return sum(news) + prices.reuse * len(splits(*model.trees))
+
+
+@pytest.mark.parametrize("max_splits", [8, 200])  # refined, and drawn from few candidates
+def test_thrift_gives_as_many_splits_for_less(max_splits):
+    plain, thrifty = (train(max_splits=max_splits, thrift=thrift) for thrift in (0, 1))
+    assert len(splits(*thrifty.trees)) == len(splits(*plain.trees))
+    assert price(thrifty, Prices()) < 0.8 * price(plain, Prices())
+    assert len(thrifty.features) < len(plain.features)
+    assert accuracy(thrifty) > 0.6
+
+
+def test_prices_steer_between_families_only_with_thrift():
+    dear_haar, dear_hog = Prices(haar=1e6), Prices(hog=1e6)
+    assert train(prices=dear_haar) == train(prices=dear_hog)
+    for prices, family in ((dear_haar, "hog"), (dear_hog, "haar")):
+        assert {f.descriptor.kind for f in train(thrift=1, prices=prices).features} == {family}
+
+
+def test_a_cache_measures_once_and_changes_no_model(monkeypatch):
+    cache, calls = TableCache(), []
+    spy = "simkrt_model.learning.table.measure"
+    monkeypatch.setattr(spy, lambda *given: calls.append(1) or measure(*given))
+    first = Settings(features=("hog",), max_splits=4, pairs=200)
+    for settings, data, formats, measured in (
+        (first, TRAINING, Formats(), 1),
+        (replace(first, max_splits=40, thrift=0.5, kernel="step"), TRAINING, Formats(), 1),
+        (first, replace(TRAINING, images=255 - TRAINING.images), Formats(), 2),
+        (first, TRAINING, Formats(), 3),
+        (replace(first, seed=1), TRAINING, Formats(), 4),
+        (replace(first, seed=1), TRAINING, Formats(descriptor_bits=5), 5),
+        (replace(first, seed=1, features=("haar",)), TRAINING, Formats(descriptor_bits=5), 6),
+    ):
+        trainer = Trainer(SIZE, settings, formats)
+        assert replace(trainer, cache=cache).on_classes(data) == trainer.on_classes(data)
+        assert len(calls) == measured
