@@ -25,7 +25,7 @@ INDEX = "simkrt-gallery.json"
 # Parsing takes many times the index's size, so a small file must not unpack to a large one.
 # Galleries are written uncompressed; this leaves room for one that was zipped again.
 FREE_INDEX_BYTES = 1 << 20
-MAX_INDEX_RATIO = 50
+MAX_INDEX_RATIO = 4
 
 
 class _Header(BaseModel):

@@ -38,13 +38,13 @@ MAX_THRIFT = 4
 @dataclass(frozen=True)
 class Prices:
     """What one more split costs, in any one unit: on a feature that the model already has
-    (``reuse``), or on a new one of each family. The defaults are ALUTs of the network."""
+    (``reuse``), or on a new one of each family. The defaults are rough ALUTs of the network."""
 
     reuse: float = 80
     haar: float = 200
     hog: float = 480
-    cov: float = 900
-    logcov: float = 900
+    cov: float = 2_100
+    logcov: float = 1_450
 
     def __post_init__(self) -> None:
         for name, price in vars(self).items():

@@ -91,7 +91,9 @@ def kinds(data):
     def use_pairs(_, loaded):
         found, images = loaded
         scores = pair_scores(integer, images, found.pairs)
-        assert all(len(each) == len(scores) for each in (found.groups, found.folds) if each is not None)
+        assert all(
+            len(each) == len(scores) for each in (found.groups, found.folds) if each is not None
+        )
 
     def verify(path):
         return "evaluate", MODEL, data, "--pairs", path
@@ -102,7 +104,14 @@ def kinds(data):
     index, picture = m.in_member(".json", m.JSONWISE), m.in_member(".png", (m.flip, m.png_header))
     zipwise, tablewise = (m.zip_field, m.zip_field, index, picture), (m.number, m.cell) * 2
     return [
-        Kind("model.json", MODEL.read_bytes(), m.JSONWISE * 2, load_model, use_model, lambda path: ("inspect", path)),
+        Kind(
+            "model.json",
+            MODEL.read_bytes(),
+            m.JSONWISE * 2,
+            load_model,
+            use_model,
+            lambda path: ("inspect", path),
+        ),
         Kind("people.gallery", gallery, zipwise * 2, load_images, use_gallery, classify),
         Kind("manifest.csv", MANIFEST, tablewise, load_images, use_images, classify),
         Kind("pairs.csv", PAIRS, tablewise, load_pairs, use_pairs, verify),

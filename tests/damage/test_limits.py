@@ -22,7 +22,7 @@ MODEL, GALLERY = FILES / "model-v1.json", FILES / "gallery-v1.gallery"
         f"| side of a model's image | {limits.MAX_SIDE} px ({limits.MIN_SIDE} at least) |",
         f"| splits in a model | {limits.MAX_SPLITS:,} |",
         f"| depth of a tree | {limits.MAX_DEPTH} |",
-        f"| gallery file | {limits.MAX_IMAGES:,} prototypes; {limits.MAX_GALLERY_BYTES >> 30} GiB |",
+        f"| gallery file | {limits.MAX_IMAGES:,} prototypes; {limits.MAX_GALLERY_BYTES >> 30} GiB",
     ],
 )
 def test_the_manual_states_the_limits(row):

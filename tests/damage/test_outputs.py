@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -59,18 +60,21 @@ def sabotage(monkeypatch, mishap, step, methods=("mkdir", "write_bytes", "replac
 
 
 @pytest.mark.parametrize(
-    ("mishap", "error", "steps"), [(full_disk, InputError, 8), (ctrl_c, KeyboardInterrupt, 10)]
+    ("mishap", "error"), [(full_disk, InputError), (ctrl_c, KeyboardInterrupt)]
 )
-def test_a_folder_is_all_old_or_all_new(mishap, error, steps, tmp_path, monkeypatch):
-    for step in range(steps):
+def test_a_folder_is_all_old_or_all_new(mishap, error, tmp_path, monkeypatch):
+    for step in count():
         folder = tmp_path / str(step)
         write_together(dict.fromkeys((folder / "a", folder / "c", folder / "mine"), b"old"))
         old, new = snapshot(folder), {folder / name: b"new" for name in ("a", "b", "c", "x/y/d")}
-        with monkeypatch.context() as patch, pytest.raises(error):
+        finished = old | new | {folder / "x": False, folder / "x/y": False}
+        with monkeypatch.context() as patch, suppress(error):
             sabotage(patch, mishap, step)
             write_together(new)
-        finished = old | new | {folder / "x": False, folder / "x/y": False}
+            break
         assert snapshot(folder) in ([old] if mishap is full_disk else [old, finished])
+    assert step > len(new)
+    assert snapshot(folder) == finished
 
 
 COMMANDS = {

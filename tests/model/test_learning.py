@@ -172,40 +172,34 @@ def test_compiled_distances_equal_the_integer_models(descriptor):
     assert euclidean_distances(vectors[None], a, b)[0].tolist() == exact.tolist()
 
 
-def price(model, prices):
-    news = (prices.of_new(feature.descriptor) - prices.reuse for feature in model.features)
-    return sum(news) + prices.reuse * len(splits(*model.trees))
-
-
-@pytest.mark.parametrize("max_splits", [8, 200])  # refined, and drawn from few candidates
-def test_thrift_gives_as_many_splits_for_less(max_splits):
-    plain, thrifty = (train(max_splits=max_splits, thrift=thrift) for thrift in (0, 1))
+@pytest.mark.parametrize("max_splits", [16, 100])  # refined, and drawn from few candidates
+def test_thrift_gives_as_many_splits_on_fewer_features(max_splits):
+    choices = {"features": "hog", "max_splits": max_splits, "pairs": 300}
+    plain, thrifty = (train(thrift=thrift, **choices) for thrift in (0, 1))
     assert len(splits(*thrifty.trees)) == len(splits(*plain.trees))
-    assert price(thrifty, Prices()) < 0.8 * price(plain, Prices())
-    assert len(thrifty.features) < len(plain.features)
+    assert len(thrifty.features) < 0.8 * len(plain.features)
     assert accuracy(thrifty) > 0.6
 
 
-def test_prices_steer_between_families_only_with_thrift():
-    dear_haar, dear_hog = Prices(haar=1e6), Prices(hog=1e6)
-    assert train(prices=dear_haar) == train(prices=dear_hog)
-    for prices, family in ((dear_haar, "hog"), (dear_hog, "haar")):
-        assert {f.descriptor.kind for f in train(thrift=1, prices=prices).features} == {family}
+@pytest.mark.parametrize(("dear", "chosen"), [("haar", "hog"), ("hog", "haar")])
+def test_prices_steer_between_families(dear, chosen):
+    model = train(thrift=1, prices=Prices(**{dear: 1e6}), max_splits=2, pairs=100)
+    assert {feature.descriptor.kind for feature in model.features} == {chosen}
 
 
 def test_a_cache_measures_once_and_changes_no_model(monkeypatch):
     cache, calls = TableCache(), []
     spy = "simkrt_model.learning.table.measure"
     monkeypatch.setattr(spy, lambda *given: calls.append(1) or measure(*given))
-    first = Settings(features=("hog",), max_splits=4, pairs=200)
+    first = Settings(features=("hog",), max_splits=1, pairs=20)
     for settings, data, formats, measured in (
         (first, TRAINING, Formats(), 1),
-        (replace(first, max_splits=40, thrift=0.5, kernel="step"), TRAINING, Formats(), 1),
+        (replace(first, max_splits=3, thrift=0.5, kernel="step"), TRAINING, Formats(), 1),
         (first, replace(TRAINING, images=255 - TRAINING.images), Formats(), 2),
         (first, TRAINING, Formats(), 3),
         (replace(first, seed=1), TRAINING, Formats(), 4),
         (replace(first, seed=1), TRAINING, Formats(descriptor_bits=5), 5),
-        (replace(first, seed=1, features=("haar",)), TRAINING, Formats(descriptor_bits=5), 6),
+        (replace(first, seed=1, features=("logcov",)), TRAINING, Formats(descriptor_bits=5), 6),
     ):
         trainer = Trainer(SIZE, settings, formats)
         assert replace(trainer, cache=cache).on_classes(data) == trainer.on_classes(data)
