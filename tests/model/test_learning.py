@@ -21,8 +21,8 @@ from simkrt_model.learning.growth import Branch
 from simkrt_model.learning.lessons import from_classes
 from simkrt_model.learning.pruning import prune
 from simkrt_model.learning.search import best_labels
-from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Settings
-from simkrt_model.learning.table import DistanceTable, euclidean_distances
+from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Prices, Settings
+from simkrt_model.learning.table import DistanceTable, TableCache, euclidean_distances, measure
 from simkrt_model.learning.training import Trainer
 from simkrt_model.pairs import sample_pairs
 from simkrt_model.pixels import Rect
@@ -170,3 +170,37 @@ def test_compiled_distances_equal_the_integer_models(descriptor):
     a, b = np.arange(199, dtype=np.uint32), np.arange(1, 200, dtype=np.uint32)
     exact = descriptor.distance_fixed(vectors[a], vectors[b], Formats())
     assert euclidean_distances(vectors[None], a, b)[0].tolist() == exact.tolist()
+
+
+@pytest.mark.parametrize("max_splits", [16, 100])  # refined, and drawn from few candidates
+def test_thrift_gives_as_many_splits_on_fewer_features(max_splits):
+    choices = {"features": "hog", "max_splits": max_splits, "pairs": 300}
+    plain, thrifty = (train(thrift=thrift, **choices) for thrift in (0, 1))
+    assert len(splits(*thrifty.trees)) == len(splits(*plain.trees))
+    assert len(thrifty.features) < 0.8 * len(plain.features)
+    assert accuracy(thrifty) > 0.6
+
+
+@pytest.mark.parametrize(("dear", "chosen"), [("haar", "hog"), ("hog", "haar")])
+def test_prices_steer_between_families(dear, chosen):
+    model = train(thrift=1, prices=Prices(**{dear: 1e6}), max_splits=2, pairs=100)
+    assert {feature.descriptor.kind for feature in model.features} == {chosen}
+
+
+def test_a_cache_measures_once_and_changes_no_model(monkeypatch):
+    cache, calls = TableCache(), []
+    spy = "simkrt_model.learning.table.measure"
+    monkeypatch.setattr(spy, lambda *given: calls.append(1) or measure(*given))
+    first = Settings(features=("hog",), max_splits=1, pairs=20)
+    for settings, data, formats, measured in (
+        (first, TRAINING, Formats(), 1),
+        (replace(first, max_splits=3, thrift=0.5, kernel="step"), TRAINING, Formats(), 1),
+        (first, replace(TRAINING, images=255 - TRAINING.images), Formats(), 2),
+        (first, TRAINING, Formats(), 3),
+        (replace(first, seed=1), TRAINING, Formats(), 4),
+        (replace(first, seed=1), TRAINING, Formats(descriptor_bits=5), 5),
+        (replace(first, seed=1, features=("logcov",)), TRAINING, Formats(descriptor_bits=5), 6),
+    ):
+        trainer = Trainer(SIZE, settings, formats)
+        assert replace(trainer, cache=cache).on_classes(data) == trainer.on_classes(data)
+        assert len(calls) == measured
