@@ -17,8 +17,9 @@ class Design:
     """What a board is given to build a project around.
 
     ``peripheral()`` makes the co-processor as an Amaranth component. ``verilog()`` is the same as
-    the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and ``dma_*``. ``firmware()``
-    maps file names to C sources. ``shape`` is an image's height, width and channels.
+    the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and ``dma_*``.
+    ``firmware()`` maps file names to C sources. ``shape`` is an image's height, width and
+    channels.
     """
 
     top: str

@@ -18,11 +18,11 @@ from simkrt_hw.gateware.registers import QUEUE, WORD_BYTES
 
 
 class Job(NamedTuple):
-    """To compare, ``descriptions`` are fetched. To enrol, ``count`` is the place."""
+    """To compare, ``descriptions`` are fetched. To enrol, ``number`` is the place; else it counts prototypes."""
 
     task: Task
     image: np.ndarray
-    count: int = 0
+    number: int = 0
     descriptions: Sequence[int] = ()
 
 
@@ -67,8 +67,8 @@ def run(
 
     async def host(ctx: SimulatorContext) -> None:
         scores, writes = engine.matcher.o, engine.describer.writes
-        watched = (engine.done, scores.valid & scores.ready, scores.payload)
-        watched += (writes.valid, writes.address, writes.word, writes.done)
+        watched = [engine.done, scores.valid & scores.ready, scores.payload]
+        watched += [writes.valid, writes.address, writes.word, writes.done]
         given = cycle = 0
         found: list[int] = []
         described: list[dict[int, int]] = [{}]
@@ -76,7 +76,9 @@ def run(
             giving = given < min(len(jobs), len(results) + QUEUE)
             ctx.set(engine.jobs.valid, giving)
             if giving:
-                ctx.set(engine.jobs.payload, {"task": jobs[given].task, "count": jobs[given].count})
+                ctx.set(
+                    engine.jobs.payload, {"task": jobs[given].task, "count": jobs[given].number}
+                )
             ctx.set(engine.acknowledge, reading := chance() >= stall)
             _, _, done, scored, score, wrote, address, word, whole = await ctx.tick().sample(
                 *watched

@@ -41,7 +41,7 @@ class Session:
     """Enrol ``prototypes`` under ``labels``, then classify each of ``queries``.
 
     ``threshold`` is a score. ``stall`` is the chance of an extra wait state in each cycle; a run
-    takes it and ``seed`` from its first session. ``pairs`` of images are verified before the queries.
+    takes it and ``seed`` from its first session. ``pairs`` of images are verified first.
 
     An engine first loads ``model``, a packed one, and is lent memory for descriptions if it
     ``spills``. A session that ``extends`` adds to the gallery of the one before.

@@ -17,7 +17,7 @@ from .galleryfile import (
     write_gallery,
 )
 from .images import ImageArray, load_images
-from .model import Model
+from .methods import AnyModel
 from .names import plain
 from .preprocessing import Preprocessing, default_size
 from .threads import in_threads
@@ -65,7 +65,7 @@ def remove(path: Path, labels: Sequence[str]) -> int:
 
 
 def shortlist(
-    listing: Listing, per_class: int, how: str, model: Model | None, seed: int
+    listing: Listing, per_class: int, how: str, model: AnyModel | None, seed: int
 ) -> Listing:
     """What ``select_prototypes`` would keep, but as the original images, not one model's input."""
     prototypes.check_selection(per_class, how, model, seed)

@@ -18,7 +18,7 @@ from .lmlml.model import MetricModel
 from .lmlml.record import MetricsRecord, read_metrics, write_metrics
 from .methods import AnyModel
 from .model import Model
-from .records import FeatureRecord, Record, Threshold, read_features
+from .records import FeatureRecord, Items, Record, Threshold, read_features
 from .tree import Leaf, Node, Split, splits, walk
 from .vectors import VectorInput
 
@@ -48,8 +48,8 @@ _Node = Annotated[
 
 
 class _Ensemble(Record):
-    features: list[FeatureRecord]
-    trees: Annotated[list[list[_Node]], Field(min_length=1)]
+    features: Items[FeatureRecord]
+    trees: Annotated[Items[Items[_Node]], Field(min_length=1)]
     threshold: Threshold = None
 
 
@@ -57,7 +57,7 @@ class _File(Record):
     format: str
     version: int
     formats: Formats
-    trained_on: list[str]
+    trained_on: Items[str]
 
 
 class _TreesFile(_File, _Ensemble):

@@ -1,7 +1,7 @@
 """The parts of the model file that both methods have."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,9 @@ from .errors import InputError
 from .images import Preprocessing
 from .pixels import Rect
 
+_Item = TypeVar("_Item")
+# Stops at its first bad item: a report on each would take a thousand times the file's size.
+Items = Annotated[list[_Item], Field(fail_fast=True)]
 Threshold = Annotated[float, Field(ge=0, le=1)] | None
 
 

@@ -245,6 +245,6 @@ def calibrate(model: AnyModel, trial: Trial) -> AnyModel:
             groups[name] = calibrate(group, part)
         else:
             log.warning("%s: group %r lacks pairs of both kinds; left as it is", trial.source, name)
-    integer = model.quantise()
-    similarities = integer.similarity(pair_scores(integer, trial.images, trial.pairs))
+    final = model.best_form()
+    similarities = final.similarity(pair_scores(final, trial.images, trial.pairs))
     return replace(model, threshold=best_threshold(similarities, trial.pairs.same), groups=groups)

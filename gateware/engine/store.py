@@ -51,7 +51,7 @@ def reads_signature(lanes: int) -> wiring.Signature:
     """As the matcher sees it.
 
     In each of ``passes`` it goes through a description, and is ``ready`` once past the last word.
-    A pass is for some ``lanes``; those that the passes up to ``ends_group`` name are scored together.
+    A pass is for some ``lanes``. The lanes of all passes up to ``ends_group`` are scored together.
     While ``available``, ``query`` and ``prototypes`` show the present word WORD_LATENCY cycles
     later, and ``advance`` moves to the next.
     """

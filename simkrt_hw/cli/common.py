@@ -11,7 +11,7 @@ import click
 
 from simkrt_model.dataset import Dataset, Listing
 from simkrt_model.layouts import PairListing, list_images, list_pairs
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +55,11 @@ def _note_strays(listing: Listing) -> None:
         log.info("%s: passed over %d hidden or stray files", listing.source, listing.passed_over)
 
 
-def load_data(path: Path, model: Model) -> Dataset:
+def load_data(path: Path, model: AnyModel) -> Dataset:
     return find_images(path).load(model.preprocessing)
 
 
-def load_gallery(path: Path | None, model: Model) -> Dataset | None:
+def load_gallery(path: Path | None, model: AnyModel) -> Dataset | None:
     """The prototypes in a gallery file, or in any DATA."""
     return None if path is None else load_data(path, model)
 

@@ -54,8 +54,8 @@ def _describe(found: fit.Estimate, board: Board, arch: str) -> str:
     shares = (f"{stage} {part.logic / total.logic:.0%}" for stage, part in found.stages.items())
     lines += [
         f"Logic   {', '.join(shares)}",
-        f"Speed   {found.cycles_per_comparison:,.0f} cycles a comparison; with {found.prototypes:,} "
-        f"prototypes, {found.queries_per_second:,.0f} queries a second at "
+        f"Speed   {found.cycles_per_comparison:,.0f} cycles a comparison; with "
+        f"{found.prototypes:,} prototypes, {found.queries_per_second:,.0f} queries a second at "
         f"{board.clock_hz / 1e6:g} MHz",
         "Fits    " + ("yes" if found.fits else f"no: it needs {'; '.join(found.exceeded)}"),
         *(f"  {advice}" for advice in found.advice),

@@ -30,7 +30,8 @@ def engine_parts(capacity: Capacity) -> list[Part]:
 
 def price(parts: list[Part], device: Device) -> dict[str, Resources]:
     """What each stage takes."""
-    scales, stages = _coefficients()[device.family], defaultdict(Resources)
+    scales = _coefficients()[device.family]
+    stages: dict[str, Resources] = defaultdict(Resources)
     for part in parts:
         stage, _, kind = part.kind.partition("/")
         logic = round(part.logic * scales["logic"].get(kind, 0))

@@ -68,7 +68,8 @@ class FeatureLayout:
             **TABLES["beats"].pack(rows),
             **TABLES["rows"].pack([{"marks": marks(down, y + 1)} for y in range(height)]),
         }
-        sections, base = {}, 0
+        sections: dict[str, int] = {}
+        base = 0
         for grid in self.grids:
             name = grid.family.name
             sections |= {f"{name}_count": len(grid.features), f"{name}_base": base}

@@ -70,7 +70,8 @@ def marks(lines: dict[str, Collection[int]], position: int) -> int:
 
 def beats(lines: dict[str, Collection[int]], width: int, pixels: int) -> list[tuple[int, int]]:
     """(pixels, marks) of each beat of a row."""
-    found, start = [], 0
+    found: list[tuple[int, int]] = []
+    start = 0
     for position in range(1, width + 1):
         too_few = len(found) + width - position < MIN_BEATS
         if marks(lines, position) or position in (width, start + pixels) or too_few:

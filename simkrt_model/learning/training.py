@@ -13,7 +13,7 @@ from ..formats import Formats
 from ..model import Model
 from ..pairs import Pairs
 from ..preprocessing import Preprocessing
-from ..verification import Trial, best_threshold, both_kinds, need_both_kinds, pair_scores
+from ..verification import Trial, both_kinds, calibrate, need_both_kinds
 from . import lessons
 from .anchor import default_weight
 from .fitter import Fitter
@@ -75,9 +75,7 @@ class Trainer:
         if not both_kinds(held.same):
             log.warning("%s: too few pairs to hold some out, so no threshold is set", trial.source)
             return model
-        final = model.best_form()
-        similarities = final.similarity(pair_scores(final, trial.images, held))
-        return replace(model, threshold=best_threshold(similarities, held.same))
+        return calibrate(model, Trial(trial.images, held, trial.source))
 
     def _learn(
         self,

@@ -133,7 +133,7 @@ def family(name: str, formats: Formats, bins: int) -> Family:
 
 def formats_of(limits: Mapping[str, int]) -> Formats:
     exact = ("descriptor_bits", "kernel_bits", "membership_bits")
-    return Formats(*(limits[name] for name in exact), limits["max_label_bits"])
+    return Formats(**{name: limits[name] for name in exact}, label_bits=limits["max_label_bits"])
 
 
 def families_of(limits: Mapping[str, int]) -> list[Family]:
