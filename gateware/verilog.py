@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from amaranth import ClockDomain, Elaboratable, Module, Signal
+from amaranth import ClockDomain, Elaboratable, Module, Shape, Signal
 from amaranth.back import verilog
 from amaranth.lib import wiring
 
@@ -28,7 +28,7 @@ def component_verilog(component: wiring.Component, top: str) -> str:
     m.submodules.peripheral = component
     pins = [sync.clk, sync.rst]
     for path, member, inner in component.signature.flatten(component):
-        pins.append(pin := Signal(member.shape, name="_".join(path)))
+        pins.append(pin := Signal(Shape.cast(member.shape), name="_".join(path)))
         m.d.comb += inner.eq(pin) if member.flow == wiring.In else pin.eq(inner)
     return to_verilog(m, top, pins)
 

@@ -18,7 +18,7 @@ from simkrt_hw.gateware.registers import QUEUE, WORD_BYTES
 
 
 class Job(NamedTuple):
-    """To compare, ``descriptions`` are fetched. To enrol, ``number`` is the place; else it counts prototypes."""
+    """``number`` is a count of prototypes, or ENROL's place. COMPARE fetches ``descriptions``."""
 
     task: Task
     image: np.ndarray

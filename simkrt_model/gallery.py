@@ -70,7 +70,10 @@ def shortlist(
     """What ``select_prototypes`` would keep, but as the original images, not one model's input."""
     prototypes.check_selection(per_class, how, model, seed)
     if how == "template":
-        return _templates(listing, model.preprocessing if model else _own_shape(listing))
+        shape = model.preprocessing if model else _own_shape(listing)
+        if not isinstance(shape, Preprocessing):
+            raise InputError("a template is a mean of images, but this model is of vectors")
+        return _templates(listing, shape)
     if how == "cluster" and model is not None:
         kept = prototypes.medoid_indices(listing.load(model.preprocessing), per_class, model, seed)
     else:

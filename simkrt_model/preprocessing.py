@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from . import limits
 from .errors import InputError, check_choice, check_range
-from .pixels import grey_fixed
+from .pixels import Rect, grey_fixed
 
 RESIZE_MODES = ("stretch", "crop", "pad")
 # With no size given, the longer side is in this range, which is quick in software and hardware.
@@ -41,28 +41,39 @@ class Preprocessing:
 
     def __call__(self, image: Image.Image) -> np.ndarray:
         """Scale an ``L`` or ``RGB`` image, and give it this many channels."""
-        size, method = (self.width, self.height), Image.Resampling.BILINEAR
-        if self.resize == "crop":
-            image = ImageOps.fit(image, size, method)
-        elif self.resize == "pad" and _vanishes(image, size):
-            image = Image.new(image.mode, size)
-        elif self.resize == "pad":
-            image = ImageOps.pad(image, size, method)
-        else:
-            image = image.resize(size, method)
-        pixels = np.asarray(image).reshape(self.height, self.width, -1)
+        (left, top, right, bottom), inset = self.kept_box(*image.size), self.inset(*image.size)
+        page = Image.new(image.mode, (self.width, self.height))
+        if inset.area:
+            # Rows first, as hardware does. Left to itself, Pillow's order varies with its release.
+            box = left, 0, right, image.height
+            narrow = image.resize((inset.width, image.height), Image.Resampling.BILINEAR, box)
+            small = narrow.resize(
+                inset[2:], Image.Resampling.BILINEAR, (0, top, inset.width, bottom)
+            )
+            page.paste(small, inset[:2])
+        pixels = np.asarray(page).reshape(self.height, self.width, -1)
         if self.channels == 1:
             pixels = grey_fixed(pixels)[..., None].astype(np.uint8)
         return np.broadcast_to(pixels, self.shape)
 
+    def kept_box(self, width: int, height: int) -> tuple[float, ...]:
+        """Left, top, right and bottom of the part of such an image that is used, as float32."""
+        kept_width, kept_height, ratio = float(width), float(height), self.width / self.height
+        if self.resize == "crop" and width / height > ratio:
+            kept_width = ratio * height
+        elif self.resize == "crop" and width / height < ratio:
+            kept_height = width / ratio
+        left, top = (width - kept_width) / 2, (height - kept_height) / 2
+        return tuple(np.array([left, top, left + kept_width, top + kept_height], "f4").tolist())
 
-def _vanishes(image: Image.Image, size: tuple[int, int]) -> bool:
-    """True of a sliver that fits ``size`` with no pixels at all, which older Pillows refuse."""
-    width, height = size
-    return 0 in (
-        round(image.height / image.width * width),
-        round(image.width / image.height * height),
-    )
+    def inset(self, width: int, height: int) -> Rect:
+        """Where that part goes. The rest is black."""
+        across, down = self.width, self.height
+        if self.resize == "pad" and width / height > across / down:
+            down = round(height / width * across)
+        elif self.resize == "pad" and width / height < across / down:
+            across = round(width / height * down)
+        return Rect(round((self.width - across) / 2), round((self.height - down) / 2), across, down)
 
 
 def default_size(

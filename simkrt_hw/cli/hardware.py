@@ -2,7 +2,9 @@
 
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,12 +13,16 @@ from simkrt_model.files import check_writable, write_whole
 from simkrt_model.model import Model
 
 from .. import firmware, generator, system
+from ..camera import TOP as CAMERA_TOP
+from ..camera import Camera
+from ..camera import generate as generate_camera
 from ..engine import methods
 from ..fit import check_fits, check_sdram
 from ..gateware.engine.core import Capacity
 from ..gateware.registers import LIMITS, image_words
 from ..platforms.board import Board
 from ..platforms.catalogue import blaming, find_board
+from .camera import camera_options
 from .common import (
     PATH,
     gallery_option,
@@ -28,7 +34,7 @@ from .common import (
     show,
 )
 from .design import HOME_BOARD, Wanted, arch_figures, arch_options, describe_arch, platform_option
-from .models import group_option, open_model
+from .models import group_option, open_model, read_threshold, refuse_options, threshold_option
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +44,7 @@ EXAMPLE_COPIES = 3
 output_option = click.option(
     "-o", "--output", metavar="DIR", type=PATH, required=True, help="Folder to write."
 )
-example_option = gallery_option("Prototypes for a board's example program.")
+example_option = gallery_option("Prototypes for a board's example program, or for a camera.")
 
 
 @click.command()
@@ -54,6 +60,9 @@ example_option = gallery_option("Prototypes for a board's example program.")
     help="Images for the bare network's testbench.  [default: synthetic ones]",
 )
 @arch_options
+@camera_options
+@click.option("--neighbors", type=int, help="Camera: prototypes that vote.  [default: 3]")
+@threshold_option
 @group_option
 @seed_option
 @json_option
@@ -64,11 +73,28 @@ def generate(
     gallery_path: Path | None,
     data_path: Path | None,
     wanted: Wanted,
+    camera: Camera | None,
+    neighbors: int | None,
+    threshold_text: str | None,
     group: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Write MODEL's gateware as Verilog, or as a project for a board."""
+    if camera:
+        model = open_model(model_path, group)
+        camera = replace(
+            camera,
+            neighbors=camera.neighbors if neighbors is None else neighbors,
+            threshold=read_threshold(threshold_text, model, model_path),
+        )
+        if gallery_path is None or data_path:
+            raise InputError("--camera builds its gallery in; give --gallery, and no --data")
+        paths = generate_camera(
+            model, load_data(gallery_path, model), camera, wanted.engine, output
+        )
+        return _show_files(CAMERA_TOP, paths, "an engine", {"arch": "engine"}, as_json)
+    refuse_options({"neighbors": neighbors, "threshold": threshold_text}, "--camera")
     if gallery_path and not platform:
         raise InputError("--gallery is for a board's example program; give --platform too")
     if data_path and platform:
@@ -92,7 +118,13 @@ def generate(
         log.info("Generating Verilog")
         top, paths = generator.TOP, generator.generate(model, output, data, seed)
     arch = arch_figures(model, capacity)
-    lines = [f"Top module {top}, with {describe_arch(arch)}", *(f"Wrote {path}" for path in paths)]
+    _show_files(top, paths, describe_arch(arch), arch, as_json)
+
+
+def _show_files(
+    top: str, paths: list[Path], what: str, arch: dict[str, Any], as_json: bool
+) -> None:
+    lines = [f"Top module {top}, with {what}", *(f"Wrote {path}" for path in paths)]
     show({"top": top, "files": list(map(str, paths))} | arch, "\n".join(lines), as_json)
 
 

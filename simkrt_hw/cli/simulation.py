@@ -1,7 +1,7 @@
 """The simulate command."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
@@ -9,13 +9,16 @@ import click
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.files import check_writable
 
-from .. import simulation, system_simulation
+from .. import camera_simulation, simulation, system_simulation
+from ..camera import Camera
+from ..camera_simulation import CameraReport
 from ..engine import simulation as engine_simulation
 from ..gateware.registers import MATCHES
 from ..platforms.board import Board
 from ..platforms.catalogue import find_board
 from ..simulation import Options, Report
 from ..system_simulation import SystemReport
+from .camera import camera_options
 from .common import (
     PATH,
     data_argument,
@@ -32,6 +35,9 @@ from .design import Wanted, arch_options, platform_option
 from .models import group_option, open_model, read_threshold, threshold_option
 
 MISMATCH = 1
+CAMERA_FRAMES = 10
+
+AnyReport = Report | SystemReport | CameraReport
 
 
 @click.command()
@@ -50,6 +56,7 @@ MISMATCH = 1
 @neighbors_option
 @threshold_option
 @arch_options
+@camera_options
 @group_option
 @seed_option
 @json_option
@@ -65,6 +72,7 @@ def simulate(
     neighbors: int,
     threshold_text: str | None,
     wanted: Wanted,
+    camera: Camera | None,
     group: str | None,
     seed: int,
     as_json: bool,
@@ -74,19 +82,25 @@ def simulate(
     if waveform:
         check_writable(waveform, model_path, data_path, gallery_path)
     board = None if platform is None else find_board(platform)
-    if board and simulator == "amaranth":
+    if (board or camera) and simulator == "amaranth":
         raise InputError("a whole system runs in Verilator only; leave out --simulator")
-    if board and waveform:
-        raise InputError("only the bare core gives a waveform; leave out --waveform or --platform")
-    if threshold_text and not board:
+    if (board or camera) and waveform:
+        raise InputError("only the bare core gives a waveform; leave out --waveform")
+    if threshold_text and not (board or camera):
         raise InputError("only a whole system names classes; give --platform with --threshold")
     check_range("neighbors", neighbors, 1, MATCHES)
     model = open_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
-    report: Report | SystemReport
-    capacity = wanted.choose(model, board)
-    if board:
+    report: AnyReport
+    capacity = None if camera else wanted.choose(model, board)
+    if camera:
+        few = comparisons or CAMERA_FRAMES * len(gallery or data.classes)
+        images = system_simulation.choose_images(data, gallery, replace(options, comparisons=few))
+        camera = replace(camera, neighbors=neighbors, threshold=threshold)
+        report = camera_simulation.simulate(model, images, camera, wanted.engine, options)
+        text = _describe_camera(report, camera)
+    elif board:
         images = system_simulation.choose_images(data, gallery, options)
         report = system_simulation.simulate(
             model, board, images, options, neighbors, threshold, capacity
@@ -131,7 +145,19 @@ def _describe_system(report: SystemReport, clock_hz: int) -> str:
     return "\n".join(lines)
 
 
-def exit_on_mismatch(report: Report | SystemReport) -> None:
+def _describe_camera(report: CameraReport, camera: Camera) -> str:
+    lines = [
+        f"Simulator   {report.simulator}, with the {report.arch} and no processor",
+        f"Mismatches  {report.mismatches} in {report.frames} frames of "
+        f"{camera.frame[0]}x{camera.frame[1]}, against {report.prototypes} prototypes",
+        f"Cycles      up to {report.latency_cycles:,} from a frame's last pixel to its class",
+    ]
+    if report.accuracy is not None:
+        lines.append(f"Accuracy    {report.accuracy:.1%}")
+    return "\n".join(lines)
+
+
+def exit_on_mismatch(report: AnyReport) -> None:
     if not report.passed:
         click.echo(f"error: {report.complaint}", err=True)
         sys.exit(MISMATCH)

@@ -11,7 +11,7 @@ from ..gateware.engine.store import BANK_LANES
 from ..gateware.engine.trees.capacity import TreeCapacity
 from ..gateware.engine.trees.layout import FAMILIES, PIXELS_A_CLOCK
 from ..gateware.registers import WORD_BYTES
-from ..platforms.devices import EP2S60, M_RAM, Device
+from ..platforms.devices import EP2S60, Device
 from .packed import Packed
 from .trees import CEILINGS
 
@@ -19,7 +19,9 @@ MAX_LANES = 32
 MAX_ON_CHIP = 4096
 # Nine lanes fill the two M-RAMs of an EP2S60, and sustain more than eight splits a clock.
 LANES = BANK_LANES
-PROTOTYPES = 64
+PROTOTYPES = 7 * LANES
+# The words of a description, with the default settings.
+USUAL_WORDS = 400
 M4K_ROWS = 256
 # Room for any model that is trained with the default settings, on images of up to this size.
 ROOMY = {
@@ -72,9 +74,12 @@ def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2
     limits = _tree_limits(packed.needs, options)
     # With the paper's covariance distance, each lane has an arithmetic unit.
     lanes = options.lanes or (1 if limits.get("max_cov_lines") else LANES)
-    rows = max(-(-(options.prototypes or PROTOTYPES) // lanes) * packed.words, limits["max_words"])
-    # Lanes beyond the M-RAMs use M4Ks, which are too few to round up far.
-    sparing = lanes > BANK_LANES and M_RAM in dict(device.blocks)
+    words = (
+        packed.words if options.snug else max(packed.words, min(USUAL_WORDS, limits["max_words"]))
+    )
+    rows = max(-(-(options.prototypes or PROTOTYPES) // lanes) * words, limits["max_words"])
+    # An M4K has its own output register. An EBR is too slow for a multiplexer behind it.
+    sparing = device.family == "stratix2"
     return TreeCapacity(
         limits=limits,
         lanes=lanes,
@@ -112,5 +117,5 @@ def _tree_limits(needs: Mapping[str, int], options: EngineOptions) -> dict[str, 
 
 
 def _whole_blocks(depth: int) -> int:
-    """Block RAMs of a power of two need no multiplexer behind them."""
+    """A power of two, which block RAMs make with no multiplexer."""
     return 1 << (depth - 1).bit_length()

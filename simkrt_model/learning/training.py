@@ -75,7 +75,8 @@ class Trainer:
         if not both_kinds(held.same):
             log.warning("%s: too few pairs to hold some out, so no threshold is set", trial.source)
             return model
-        return calibrate(model, Trial(trial.images, held, trial.source))
+        threshold = calibrate(model, Trial(trial.images, held, trial.source)).threshold
+        return replace(model, threshold=threshold)
 
     def _learn(
         self,

@@ -1,0 +1,67 @@
+// Plays frames into the Verilated recogniser. camera_bench.py builds it, writes the job to its
+// standard input, and reads a line for each answer.
+
+#include <cstdint>
+#include <random>
+
+#include "Vcore.h"
+#include "job.h"
+#include "verilated.h"
+
+// Blanking is in cycles. The chance of a gap before a pixel is out of 2^32.
+struct Job {
+    uint32_t width, channels, frames, line_blanking, frame_blanking, gap_chance, seed, patience;
+};
+
+struct Frame {
+    uint32_t pixels, enrol, label;
+};
+
+static VerilatedContext context;
+static Vcore core{&context};
+static uint64_t now, frame_ended;
+static uint32_t answers;
+
+static void tick() {
+    for (bool level : {false, true}) core.clk = level, core.eval();
+    const unsigned long long late = ++now > frame_ended ? now - frame_ended : 0;
+    if (core.result_valid)
+        printf("named %llu %u %u %lld\n", late, core.result_known, core.result_label,
+               (long long)core.result_score);
+    if (core.enrol_done) printf("enrolled %llu\n", late);
+    if (core.dropped) printf("dropped %llu\n", late);
+    answers += core.result_valid + core.enrol_done + core.dropped;
+}
+
+// Between pixels the lines carry noise.
+static void idle(uint32_t cycles) {
+    core.camera_valid = 0, core.camera_first = now & 1, core.camera_pixel = now & 0xFF;
+    while (cycles--) tick();
+}
+
+int main() {
+    const Job job = read_array<Job>(1)[0];
+    std::mt19937 random(job.seed);
+    core.rst = 1;
+    idle(4);
+    core.rst = 0;
+    for (uint32_t n = 0; n < job.frames; n++) {
+        const Frame frame = read_array<Frame>(1)[0];
+        const auto bytes = read_array<uint8_t>(size_t(frame.pixels) * job.channels);
+        for (uint32_t at = 0; at < frame.pixels; at++) {
+            while (job.gap_chance && random() < job.gap_chance) idle(1);
+            core.camera_valid = 1, core.camera_first = at == 0, core.camera_pixel = 0;
+            core.enrol_wanted = at ? !frame.enrol : frame.enrol, core.enrol_label = at ? 0 : frame.label;
+            for (uint32_t c = 0; c < job.channels; c++)
+                core.camera_pixel |= bytes[at * job.channels + c] << 8 * c;
+            tick();
+            if (at + 1 == frame.pixels) frame_ended = now;
+            if ((at + 1) % job.width == 0) idle(job.line_blanking);
+        }
+        idle(job.frame_blanking);
+        fflush(stdout);
+    }
+    for (uint32_t cycles = job.patience; cycles && answers < job.frames; cycles--) idle(1);
+    core.final();
+    return 0;
+}

@@ -1,0 +1,163 @@
+"""The engine with no processor, against what software makes of the same frames."""
+
+import csv
+
+import numpy as np
+import pytest
+from amaranth.sim import Simulator
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from simkrt_hw import camera_simulation
+from simkrt_hw.camera import TOP, Camera, build_recogniser, emit_recogniser
+from simkrt_hw.engine.sizing import EngineOptions
+from simkrt_hw.sim import camera_bench
+from simkrt_hw.sim.camera_bench import Event, Frame, Timing
+from simkrt_model.dataset import Dataset
+from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.haar import Haar
+from simkrt_model.errors import InputError
+from simkrt_model.kernels import Linear
+from simkrt_model.layouts import list_images
+from simkrt_model.model import Model
+from simkrt_model.modelfile import load_model
+from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import RESIZE_MODES, Preprocessing
+from simkrt_model.prototypes import select_prototypes
+from simkrt_model.scaling import WEIGHT_BITS, scaling
+from simkrt_model.tree import Leaf, Split
+from tests import strategies
+from tests.helpers import figures, needs_verilator, refusal
+
+MODES = st.sampled_from(RESIZE_MODES)
+CHANNELS = st.sampled_from([1, 3])
+
+
+@st.composite
+def views(draw, largest, side):
+    """(a model's input, a frame's size, a window that can be scaled down to it)"""
+    sides = st.integers(4, side)
+    image = draw(st.builds(Preprocessing, sides, sides, CHANNELS, MODES))
+    frame = [draw(st.integers(max(least, 8), largest)) for least in (image.width, image.height)]
+    width, height = (
+        draw(st.integers(image.width, frame[0])),
+        draw(st.integers(image.height, frame[1])),
+    )
+    x, y = draw(st.integers(0, frame[0] - width)), draw(st.integers(0, frame[1] - height))
+    try:
+        scaling(image, tuple(frame), window := Rect(x, y, width, height))
+    except InputError:
+        assume(False)
+    return image, tuple(frame), window
+
+
+def scale_lines(lines, table):
+    sums, outputs = [0, 0], []
+    for line, shares in zip(lines.astype(np.int64), table, strict=True):
+        for n, (weight, starts, ends) in enumerate(shares):
+            sums[n] = (1 << WEIGHT_BITS - 1 if starts else sums[n]) + line * weight
+            outputs += [sums[n] >> WEIGHT_BITS] * ends
+        assert not (shares[0].ends and shares[1].ends)
+    return np.array(outputs)
+
+
+@settings(max_examples=8 * settings.default.max_examples)
+@given(views(largest=700, side=64) | views(largest=40, side=32), strategies.seeds)
+def test_the_tables_scale_as_software_does(view, seed):
+    image, frame, (x, y, width, height) = view
+    rng = np.random.default_rng(seed)
+    pixels = (rng.integers(0, 400, frame[::-1]) - 50).clip(0, 255).astype(np.uint8)
+    columns, rows, (left, top, across, down) = scaling(*view)
+    ours = np.zeros(image.shape[:2], int)
+    ours[top : top + down, left : left + across] = scale_lines(
+        scale_lines(pixels.T, columns).T, rows
+    )
+    window = Image.fromarray(pixels[y : y + height, x : x + width])
+    np.testing.assert_array_equal(ours, image(window)[..., 0])
+
+
+def words_for_the_engine(recogniser, frame):
+    words = []
+
+    async def bench(ctx):
+        port, camera = recogniser._buffer.o, recogniser.camera
+        pixels = frame.reshape(-1, frame.shape[2]).tolist()
+        for n in range(len(pixels) + 130):
+            ctx.set(camera.valid, n < len(pixels))
+            ctx.set(camera.first, n == 0)
+            ctx.set(camera.pixel, pixels[n % len(pixels)])
+            _, _, moved, word = await ctx.tick().sample(port.valid & port.ready, port.payload)
+            words.extend([word] * moved)
+
+    simulator = Simulator(recogniser)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    return np.array(words, "<u4").tobytes()
+
+
+@settings(max_examples=max(settings.default.max_examples // 4, 1))
+@given(st.data(), views(largest=20, side=7), CHANNELS)
+def test_the_engine_gets_the_pixels_that_software_would(data, view, channels):
+    image, frame, (x, y, width, height) = view
+    stump = Split(0, Linear(0.2, 0.2), Leaf(1), Leaf(-1))
+    model = Model(image, (Feature(Haar(), Rect(0, 0, 4, 4)),), (stump,))
+    gallery = Dataset(np.zeros((1, *image.shape), np.uint8), np.array([0]), ("a",), ("a",))
+    (pixels,) = data.draw(strategies.images((*frame[::-1], channels), 1))
+    recogniser = build_recogniser(model, gallery, Camera(frame, view[2], channels), EngineOptions())
+    wanted = image(Image.fromarray(pixels[y : y + height, x : x + width].squeeze())).tobytes()
+    assert words_for_the_engine(recogniser, pixels) == wanted + bytes(-len(wanted) % 4)
+
+
+@needs_verilator
+def test_vga_frames_are_named_and_a_class_is_enrolled_from_one(model_file, digits):
+    model, rng = load_model(model_file), np.random.default_rng(0)
+    training, test = (list_images(each).load(model.preprocessing) for each in digits)
+    gallery = select_prototypes(training.subset(np.flatnonzero(training.labels < 9)), 3)
+    camera = Camera((640, 480), Rect(80, 0, 480, 480), 3, neighbors=5, threshold=0.7)
+    nine, *others = test.images[[test.labels.argmax(), *rng.permutation(len(test))[:8]]]
+    shown = [Frame(camera_simulation.in_frame(each, camera, 3, rng)) for each in (nine, *others)]
+    frames = [shown[0], shown[0]._replace(label=9), *shown]
+    program = camera_bench.build(emit_recogniser(model, gallery, camera, EngineOptions(2)), TOP)
+    # A frame that is cut short is forgotten. The rest follow it with no pause at all.
+    cut = Frame(shown[1].pixels[:100], label=3)
+    events, _ = camera_bench.run(program, [cut, *frames], Timing(), 10_000)
+    assert events == list(camera_simulation.expected(model, gallery, camera, frames))
+    assert events[0].label != 9 and events[1:3] == [Event("enrolled"), events[2]._replace(label=9)]
+    assert {event.known for event in events[2:]} == {False, True}
+
+
+@needs_verilator
+def test_the_commands_generate_and_simulate_a_camera(model_file, digits, tmp_path):
+    small = ("--camera", "24x20", "--window", "3,1,19,17", "--neighbors", 4)
+    (gallery := tmp_path / "gallery").mkdir()
+    for folder in digits[0].iterdir():
+        (gallery / f"={folder.name}").mkdir()
+        for image in sorted(folder.iterdir())[: 1 + int(folder.name) % 4]:
+            (gallery / f"={folder.name}" / image.name).write_bytes(image.read_bytes())
+    given = model_file, digits[1], "--gallery", gallery, "--comparisons", 4000, "--stall", 0.3
+    report = figures("simulate", *given, *small)
+    assert report["frames"] > 150 and report["mismatches"] == 0
+    made = figures("generate", model_file, "-o", tmp_path, "--gallery", gallery, *small)
+    assert made["top"] == TOP
+    with (tmp_path / "classes.csv").open(newline="") as names:
+        assert list(csv.reader(names))[:2] == [["label", "class"], ["0", "'=0"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--camera", "12x12"), "only scales down"),
+        (("--camera", "640x480", "--window", "600,0,64,64"), "is not in a 640x480 frame"),
+        (("--camera", "1920x1080"), "smaller --window"),
+        (("--camera", "9000x480"), "4,096"),
+        (("--camera", "640x480", "--platform", "ulx3s"), "leave out --platform"),
+        (("--window", "0,0,64,64"), "give --camera"),
+    ],
+)
+def test_a_camera_that_cannot_be_is_refused(model_file, digits, tmp_path, options, cause):
+    assert cause in refusal(
+        "generate", model_file, "-o", tmp_path, "--gallery", digits[0], *options
+    )
+    assert not list(tmp_path.iterdir())
