@@ -13,6 +13,8 @@ from . import (
     baselines,
     bitstream,
     data,
+    engine,
+    engine_area,
     fitting,
     headline,
     lfw,
@@ -44,6 +46,8 @@ SECTIONS = {
     "area": area,
     "bitstream": bitstream,
     "response": response,
+    "engine": engine,
+    "engine-area": engine_area,
 }
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simkrt_hw import budget, fit, system
+from simkrt_hw.gateware.engine.core import Capacity
 from simkrt_hw.platforms.ulx3s import ULX3S_85F
 from simkrt_model.errors import FitError
+from simkrt_model.model import Model
 from simkrt_model.tree import walk
 
 from . import data
@@ -27,15 +29,20 @@ def run(root: Path) -> Iterator[Table]:
         ["what", "estimated", "placed and routed", "target"],
     )
     table.require(nodes == NODES, f"the tree has {nodes} nodes, not {NODES}")
+    route(table, model, None, PROJECT)
+    yield table
+
+
+def route(table: Table, model: Model, capacity: Capacity | None, folder: Path) -> None:
+    board = ULX3S_85F
     try:
-        system.generate_project(model, board, PROJECT)
-        built = board.build(PROJECT)
+        system.generate_project(model, board, folder, None, capacity)
+        built = board.build(folder)
     except FitError as error:
         table.require(False, str(error))
-    else:
-        # A build that misses the board's clock raises.
-        table.add("clock (MHz)", "", built.fmax_mhz, f"{board.clock_hz / 1e6:g}: met")
-        estimated = fit.estimate(model, board).resources
-        for field, name in budget.resource_names(board.device).items():
-            table.add(name, f"{getattr(estimated, field):,}", f"{built.resources[field]:,}", "")
-    yield table
+        return
+    # A build that misses the board's clock raises.
+    table.add("clock (MHz)", "", built.fmax_mhz, f"{board.clock_hz / 1e6:g}: met")
+    estimated = fit.estimate(model, board, capacity).resources
+    for field, name in budget.resource_names(board.device).items():
+        table.add(name, f"{getattr(estimated, field):,}", f"{built.resources[field]:,}", "")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simkrt_hw.gateware.registers import MATCHES
 from simkrt_hw.platforms import driver
 from simkrt_hw.sim.system_bench import Answer, Session
 from simkrt_model.errors import ToolError
@@ -23,7 +24,10 @@ NIOS_LINK = ("-nostdlib", "-Wl,-Ttext-segment=0x10000,-z,max-page-size=4096", "-
 
 
 class Run(NamedTuple):
-    """``answers`` has each query twice. Costs are means over the queries."""
+    """``answers`` has each query on fresh pairs, if those were run, and then with the cache.
+
+    Costs are means over the queries.
+    """
 
     answers: list[Answer]
     fresh: float
@@ -41,28 +45,35 @@ class Nios:
         qemu = shutil.which("qemu-nios2")
         return cls(str(Path(compiler).absolute()), qemu) if compiler and qemu else None
 
-    def run(self, folder: Path, session: Session) -> Run:
+    def run(self, folder: Path, session: Session, *, fresh: bool = True) -> Run:
         """Costs are instructions."""
-        program = _build(folder, session, self.compiler, *NIOS_FLAGS, *NIOS_LINK)
+        program = _build(folder, session, self.compiler, _modes(fresh), *NIOS_FLAGS, *NIOS_LINK)
         # One instruction to a block, and each block logged, gives a line an instruction.
         command = [self.qemu, "-singlestep", "-d", "exec,nochain", program]
         with (folder / "job").open("rb") as job, (folder / "answers").open("wb") as answers:
             with subprocess.Popen(command, stdin=job, stdout=answers, stderr=PIPE) as qemu:
                 counts = _between_marks(qemu.stderr or ())
-        if qemu.returncode or len(counts) != 2 * len(session.queries):
+        if qemu.returncode or len(counts) != (1 + fresh) * len(session.queries):
             raise ToolError(f"{self.qemu} gave status {qemu.returncode} and {len(counts)} counts")
-        return _summary(_rows((folder / "answers").read_bytes(), session), counts)
+        return _summary(_rows((folder / "answers").read_bytes(), session), counts, fresh)
 
     def answers(self, folder: Path, session: Session) -> list[Answer]:
         """With no trace, which is many times quicker."""
-        program = _build(folder, session, self.compiler, *NIOS_FLAGS, *NIOS_LINK)
+        program = _build(folder, session, self.compiler, _modes(True), *NIOS_FLAGS, *NIOS_LINK)
         return list(map(_answer, _rows(_call(folder, self.qemu, program), session)))
 
 
-def run_on_host(folder: Path, session: Session) -> Run:
+def run_on_host(folder: Path, session: Session, *, fresh: bool = True) -> Run:
     """Costs are nanoseconds."""
-    rows = _rows(_call(folder, _build(folder, session, "gcc", "-O3")), session)
-    return _summary(rows, [row[-1] for row in rows])
+    rows = _rows(
+        _call(folder, _build(folder, session, "gcc", _modes(fresh), "-O3", "-march=native")),
+        session,
+    )
+    return _summary(rows, [row[-1] for row in rows], fresh)
+
+
+def _modes(fresh: bool) -> str:
+    return f"-DFRESH={fresh:d}"
 
 
 def _build(folder: Path, session: Session, compiler: str, *flags: str) -> str:
@@ -94,7 +105,9 @@ def _between_marks(trace: Iterable[bytes]) -> list[int]:
 
 
 def _rows(output: bytes, session: Session) -> list[list[int]]:
-    return np.frombuffer(output, "<i8").reshape(2 * len(session.queries), -1).tolist()
+    return (
+        np.frombuffer(output, "<i8").reshape(-1, 4 + 2 * min(len(session.labels), MATCHES)).tolist()
+    )
 
 
 def _answer(row: list[int]) -> Answer:
@@ -102,5 +115,6 @@ def _answer(row: list[int]) -> Answer:
     return Answer(label, score, checksum, tuple(zip(best[::2], best[1::2], strict=True)))
 
 
-def _summary(rows: list[list[int]], costs: Sequence[int]) -> Run:
-    return Run(list(map(_answer, rows)), float(np.mean(costs[::2])), float(np.mean(costs[1::2])))
+def _summary(rows: list[list[int]], costs: Sequence[int], fresh: bool) -> Run:
+    means = np.reshape(costs, (-1, 1 + fresh)).mean(axis=0).tolist()
+    return Run(list(map(_answer, rows)), means[0] if fresh else np.nan, means[-1])

@@ -15,7 +15,7 @@ static struct {
 } job;
 
 static simkrt_description query, cached[PROTOTYPES], fresh[PROTOTYPES];
-static simkrt_gallery gallery = {NULL, job.labels, PROTOTYPES, PROTOTYPES};
+static simkrt_gallery gallery = {.labels = job.labels, .count = PROTOTYPES};
 static simkrt_scratch scratch;
 static simkrt_ranking ranking;
 static simkrt_result result;
@@ -84,7 +84,7 @@ static int64_t measure(mode *classify, uint32_t number)
     int64_t least = INT64_MAX;
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         struct timespec began, ended;
-        on_fresh_pairs(job.queries[(number + 1) % QUERIES]);
+        (FRESH ? on_fresh_pairs : with_cache)(job.queries[(number + 1) % QUERIES]);
         clock_gettime(CLOCK_MONOTONIC, &began);
         classify(job.queries[number]);
         clock_gettime(CLOCK_MONOTONIC, &ended);
@@ -117,7 +117,7 @@ int main(void)
     for (uint32_t n = 0; n < PROTOTYPES; n++)
         simkrt_soft_describe(job.prototypes[n], &scratch, cached + n);
     for (uint32_t n = 0; n < QUERIES; n++)
-        if (!report(on_fresh_pairs, n) || !report(with_cache, n))
+        if ((FRESH && !report(on_fresh_pairs, n)) || !report(with_cache, n))
             return 1;
     return 0;
 }

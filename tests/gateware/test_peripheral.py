@@ -49,8 +49,8 @@ def packed(images):
 class Host:
     """A processor on the registers, and a memory with random wait states and latencies."""
 
-    def __init__(self, stall=0.0, seed=0):
-        self.dut, self.stall, self.silent = build_peripheral(MODEL), stall, False
+    def __init__(self, stall=0.0, seed=0, dut=None):
+        self.dut, self.stall, self.silent = dut or build_peripheral(MODEL), stall, False
         self.random = random.Random(seed)
 
     def run(self, program):

@@ -1,0 +1,50 @@
+"""The default sign model's engine: synthesised for the EP2S60, and routed on the ULX3S."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from simkrt_hw import architecture, budget, fit, system
+from simkrt_hw.platforms.stratix2 import STRATIX2
+from simkrt_hw.platforms.ulx3s import ULX3S_85F
+from simkrt_hw.shell import board_parts
+from simkrt_hw.synthesis import synthesise
+from simkrt_model.model import Model
+
+from . import data
+from .area import TOLERANCE
+from .bitstream import route
+from .engine import engine_for, sign_model
+from .tables import Table
+
+NEEDS = {data.SIGNS_TRAIN}
+MAX_SHARE = 0.8
+FIELDS = {
+    "logic": "ALUTs",
+    "registers": "registers",
+    "multipliers": "18x18 multipliers",
+    "memory_bits": "bits of memory blocks",
+}
+
+
+def run(root: Path) -> Iterator[Table]:
+    model = sign_model(root)
+    yield proxy(model)
+    table = Table("The engine on the ULX3S", ["what", "estimated", "placed and routed", "target"])
+    route(table, model, architecture.choose(model, ULX3S_85F), Path("build/ulx3s-engine"))
+    yield table
+
+
+def proxy(model: Model) -> Table:
+    table = Table(
+        "The engine against an EP2S60, synthesised as Cyclone V",
+        ["what", "estimated", "synthesised", "error", "with the Nios II, of the part", ""],
+    )
+    capacity, there = engine_for(model), budget.capacity(STRATIX2.device)
+    real = synthesise(system.emit_peripheral(model, capacity), "stratix2")
+    guess, whole = fit.estimate(model, STRATIX2, capacity).core, real + board_parts(STRATIX2)
+    for field, name in FIELDS.items():
+        estimated, found = getattr(guess, field), getattr(real, field)
+        error, share = estimated / found - 1, getattr(whole, field) / getattr(there, field)
+        verdict = table.require(abs(error) <= TOLERANCE and share <= MAX_SHARE, name)
+        table.add(name, f"{estimated:,}", f"{found:,}", f"{error:+.1%}", f"{share:.0%}", verdict)
+    return table

@@ -1,0 +1,128 @@
+"""The engine's registers, when a program uses them wrongly or in a hurry."""
+
+import numpy as np
+
+from simkrt_hw.engine.sizing import EngineOptions, choose_capacity
+from simkrt_hw.engine.trees import pack_trees
+from simkrt_hw.gateware import avalon
+from simkrt_hw.gateware.engine.peripheral import EnginePeripheral
+from simkrt_hw.gateware.engine.tables import DESCRIPTION, MODEL
+from simkrt_hw.gateware.registers import MAX_PROTOTYPES, QUEUE, Command, Fault
+from tests.gateware import test_peripheral
+from tests.gateware.test_peripheral import IMAGES, STRIDE
+
+PACKED = pack_trees(test_peripheral.MODEL.quantise())
+CAPACITY = choose_capacity(PACKED, EngineOptions(lanes=2, snug=True))
+ROOM = CAPACITY.room(PACKED.words)
+
+
+class Host(test_peripheral.Host):
+    def __init__(self, stall=0.0):
+        super().__init__(stall, dut=EnginePeripheral(CAPACITY))
+
+    async def load(self):
+        for address, words in PACKED.contents.items():
+            await self.write(table=address)
+            for word in words:
+                await self.write(table_data=word)
+        await self.status(lambda status: status.ready)
+
+    async def enrol(self, count):
+        for place in range(count):
+            await self.write(query=(place + 1) * STRIDE, place=place, command=Command.ENROL)
+            await self.status(lambda status: status.done)
+            await self.write(command=Command.ACKNOWLEDGE)
+
+    async def search(self, count):
+        await self.write(query=0, count=count, command=Command.SEARCH)
+
+    async def refuses(self, fault, **registers):
+        await self.write(**registers)
+        assert (await self.status()).error == fault
+        await self.write(command=Command.ABORT)
+        await self.status(lambda status: status.ready)
+
+
+def test_wrong_commands_are_refused_and_harm_nothing():
+    host = Host()
+
+    async def program():
+        await host.refuses(Fault.NO_MODEL, command=Command.SEARCH)
+        assert [await host.read(name) for name in ("model", "room")] == [0, 0]
+        await host.load()
+        assert [await host.read(name) for name in ("model", "room")] == [PACKED.fingerprint, ROOM]
+        await host.enrol(3)
+        await host.refuses(Fault.NO_ROOM, count=ROOM + 1, command=Command.SEARCH)
+        await host.refuses(Fault.NO_ROOM, place=ROOM, command=Command.ENROL)
+        await host.refuses(Fault.COUNT, count=MAX_PROTOTYPES + 1, command=Command.COMPARE)
+        await host.refuses(Fault.ALIGNMENT, count=1, gallery=2, command=Command.COMPARE)
+        await host.refuses(Fault.ALIGNMENT, query=1, command=Command.DESCRIBE)
+        await host.refuses(Fault.COMMAND, command=99)
+        await host.search(3)
+        await host.refuses(Fault.NOT_READY, table=MODEL.address(), rank=0, table_data=0)
+        await host.search(3)
+        await host.check_result(3)
+        # A model that is half loaded is no model.
+        await host.write(table=MODEL.address(), table_data=0)
+        await host.status(lambda status: status.ready)
+        await host.refuses(Fault.NO_MODEL, command=Command.SEARCH)
+
+    host.run(program)
+
+
+def test_a_full_queue_refuses_the_next_command_and_keeps_its_own():
+    host = Host(0.3)
+
+    async def program():
+        await host.load()
+        await host.enrol(QUEUE + 1)
+        await host.search(QUEUE)
+        for _ in range(QUEUE):
+            await host.write(command=Command.SEARCH)
+        status = await host.status()
+        assert (status.ready, status.error) == (0, Fault.NOT_READY)
+        for _ in range(QUEUE):
+            await host.check_result(QUEUE)
+        status = await host.status()
+        assert (status.busy, status.done) == (0, 0)
+
+    host.run(program)
+
+
+def test_an_abort_at_any_time_leaves_the_model_and_the_gallery():
+    host = Host(0.2)
+
+    async def program():
+        await host.load()
+        await host.enrol(3)
+        for cycles in range(1, 260, 9):
+            await host.search(3)
+            await host.search(2)
+            await host.ctx.tick().repeat(cycles)
+            await host.write(command=Command.ABORT)
+            assert not (await host.status(lambda status: status.ready)).done
+            await host.search(3)
+            await host.check_result(3)
+
+    host.run(program)
+
+
+def test_a_silent_memory_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(avalon, "PATIENCE_BITS", 6)
+    host = Host()
+
+    async def program():
+        await host.load()
+        host.silent = True
+        await host.search(0)
+        assert (await host.status(lambda status: status.error)).error == Fault.MEMORY
+        host.silent = False
+        await host.write(command=Command.ABORT)
+        await host.status(lambda status: status.ready)
+        await host.write(query=STRIDE, command=Command.DESCRIBE)
+        await host.status(lambda status: status.done)
+        await host.write(table=DESCRIPTION.address())
+        await host.status(lambda status: status.ready)
+        assert await host.read("table_data") == np.squeeze(PACKED.describe(IMAGES[1:2]))
+
+    host.run(program)

@@ -1,0 +1,167 @@
+"""The C driver and the Verilated engine: models and galleries that change, with no reset."""
+
+import struct
+import zlib
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from simkrt_hw.engine.methods import pack
+from simkrt_hw.engine.packed import HEADER
+from simkrt_hw.engine.sizing import EngineOptions, choose_capacity
+from simkrt_hw.engine.speed import query_cycles
+from simkrt_hw.gateware.registers import shortages
+from simkrt_hw.platforms.stratix2 import STRATIX2
+from simkrt_hw.sim import system_bench
+from simkrt_hw.sim.system_bench import Session
+from simkrt_hw.system_simulation import build_with_driver, expected_answers
+from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.covariance import Covariance, LogCovariance
+from simkrt_model.descriptors.hog import Hog
+from simkrt_model.formats import Formats
+from simkrt_model.kernels import Linear
+from simkrt_model.model import Model
+from simkrt_model.modelfile import load_model
+from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
+from simkrt_model.tree import Leaf, Split
+from tests import strategies
+from tests.helpers import FILES, needs_verilator
+
+pytestmark = needs_verilator
+
+# Each engine takes a while to build, so only the long profile draws from more than two.
+LONG = settings.default.max_examples > 100
+LANES = st.sampled_from([3, 1, 2, 10] if LONG else [3, 1])
+HOGS = st.builds(Hog, st.just(8), st.sampled_from([2, 24, 255]))
+
+
+def stumps(count, size=(8, 8), descriptor=None):
+    features = tuple(
+        Feature(descriptor or Hog(floor=n + 1), Rect(0, 0, 8, 8)) for n in range(count)
+    )
+    trees = tuple(Split(n, Linear(0.4, 0.4), Leaf(1), Leaf(-1)) for n in range(count))
+    return Model(Preprocessing(*size), features, trees)
+
+
+@cache
+def engine(lanes):
+    """(the program, the capacity). The one with a single lane has every family."""
+    families = ("haar", "hog", "cov", "logcov") if lanes == 1 else None
+    options = EngineOptions(lanes, 4 if lanes > 1 else 1, lanes, 64, 128, (20, 20), families, True)
+    capacity = choose_capacity(pack(stumps(1).quantise()), options)
+    capacity = replace(capacity, limits=capacity.limits | {"max_reach_bits": 15}, gallery_words=32)
+    return build_with_driver(stumps(1), capacity), capacity
+
+
+def run(lanes, sessions):
+    return system_bench.run(engine(lanes)[0], sessions, STRATIX2.sdram, STRATIX2.clock_hz)
+
+
+def noise(model, count, seed=0):
+    shape = (count, *model.preprocessing.shape)
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def session(model, prototypes=2, queries=1, **choices):
+    images, content = noise(model, prototypes + queries), pack(model.quantise()).to_bytes()
+    given = Session(images[:prototypes], np.arange(prototypes), images[prototypes:], model=content)
+    return replace(given, **choices)
+
+
+@st.composite
+def loaded(draw, lanes):
+    """A model that fits the engine, and a session that loads it with an empty to a spilled gallery."""
+    kinds = HOGS | strategies.haars
+    kinds = strategies.covariances | kinds if lanes == 1 else kinds
+    sizes = strategies.sizes | strategies.larger_sizes
+    model = draw(strategies.models(count=(1, 4), descriptors=kinds, sizes=sizes))
+    model = replace(model, formats=Formats(label_bits=draw(st.integers(2, 12))))
+    packed, capacity = pack(model.quantise()), engine(lanes)[1]
+    if any(shortages(packed.needs, capacity.limits)):
+        packed = pack((model := stumps(3)).quantise())
+    room = capacity.room(packed.words)
+    count = draw(st.sampled_from([room, 0, 1, room + 1, room // 2]))
+    images = draw(strategies.images(packed.shape, 8))[np.arange(count + 6) % 8]
+    labels = np.arange(count) % 3
+    return model, Session(images[6:], labels, images[:6], model=packed.to_bytes())
+
+
+@settings(max_examples=settings.default.max_examples // 2)
+@given(st.data(), LANES, strategies.stalls, strategies.seeds)
+def test_models_and_classes_change_with_no_reset(data, lanes, stall, seed):
+    (first, one), (second, two) = data.draw(loaded(lanes)), data.draw(loaded(lanes))
+    new = noise(second, 3, seed)
+    enrolling = Session(
+        new[:1], np.array([7]), new, extends=True, pairs=np.stack([new, new[::-1]], 1)
+    )
+    outcomes = run(lanes, [replace(one, stall=stall, seed=seed), two, enrolling, one])
+
+    prototypes, labels = np.concatenate([two.prototypes, new[:1]]), np.append(two.labels, 7)
+    grown = replace(enrolling, prototypes=prototypes, labels=labels)
+    stages = (first, one), (second, two), (second, grown), (first, one)
+    for (model, given_), outcome in zip(stages, outcomes, strict=True):
+        assert (outcome.failure, outcome.refusal) == (None, None)
+        assert outcome.answers == list(expected_answers(model.quantise(), given_))
+    assert outcomes[2].pairs == second.quantise().score_images(new, new[::-1]).tolist()
+
+
+@pytest.mark.parametrize("descriptor", [Covariance(), LogCovariance()])
+def test_covariances_of_extreme_images(descriptor):
+    model = stumps(1, (20, 20), descriptor)
+    model = replace(model, features=(Feature(descriptor, Rect(0, 0, 20, 20)),))
+    model = replace(model, trees=(Split(0, Linear(7, 7), Leaf(1), Leaf(-1)),))
+    images = strategies.extreme_images(model.preprocessing.shape)
+    given_ = session(model, prototypes=0, queries=1)
+    given_ = replace(given_, prototypes=images, labels=np.arange(len(images)), queries=images)
+    assert run(1, [given_])[0].answers == list(expected_answers(model.quantise(), given_))
+
+
+def resealed(content, **header):
+    words = list(struct.unpack(f"<{len(content) // 4}I", content))[:-1]
+    for name, value in header.items():
+        words[HEADER.index(name)] = value
+    body = struct.pack(f"<{len(words)}I", *words)
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+def test_a_model_that_exceeds_the_engine_is_refused_with_the_numbers_and_harms_nothing():
+    good = session(stumps(2))
+    refusals = {
+        "34 words of a description, of 32": stumps(17),
+        "21 pixels across an image, of 20": stumps(1, (21, 8)),
+        "6 bins of a histogram, of 8": stumps(1, descriptor=Hog(6)),
+        "2 grid lines for cov, of 0": stumps(1, descriptor=Covariance()),
+        "7 --kernel-bits, of 8": replace(stumps(1), formats=Formats(kernel_bits=7)),
+    }
+    files = [pack(model.quantise()).to_bytes() for model in refusals.values()]
+    files += [good.model[:-4], good.model[:99] + b"\xff" + good.model[100:]]
+    files += [
+        resealed(good.model, **{name: 2**32 - 1}) for name in ("needs", "segments", "version")
+    ]
+    outcomes = run(3, [good, *(replace(good, model=content) for content in files)])
+    assert [outcome.refusal for outcome in outcomes] == [None, *refusals, *["damaged"] * 5]
+    assert all(outcome.answers == outcomes[0].answers != [] for outcome in outcomes)
+
+
+def test_a_gallery_that_exceeds_the_chip_needs_memory():
+    (outcome,) = run(3, [session(stumps(8), prototypes=7, spills=False)])
+    assert outcome.failure == "driver: 7 prototypes, of 6"
+
+
+def test_a_packed_model_of_version_1_gives_the_same_answers():
+    model = load_model(FILES / "engine-v1.json")
+    given_ = session(model, 5, 3, model=(FILES / "packed-model-v1.bin").read_bytes())
+    assert run(3, [given_])[0].answers == list(expected_answers(model.quantise(), given_))
+
+
+def test_queries_overlap_as_estimated():
+    model = replace(stumps(2), preprocessing=Preprocessing(20, 20, 3))
+    cycles = run(3, [session(model, prototypes=3, queries=40)])[0].cycles
+    estimated = query_cycles(pack(model.quantise()), engine(3)[1], STRATIX2, 3)
+    assert cycles[0] > 1.15 * estimated
+    assert np.mean(cycles[1:]) == pytest.approx(estimated, rel=0.05)

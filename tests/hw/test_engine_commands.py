@@ -1,0 +1,99 @@
+"""Choosing, sizing, generating and packing for an engine, from the command line."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from simkrt_hw.platforms.driver import STRICT_FLAGS
+from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.hog import Hog
+from simkrt_model.kernels import Linear
+from simkrt_model.model import Model
+from simkrt_model.modelfile import save_model
+from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
+from simkrt_model.tree import Leaf, Split
+from tests.helpers import figures, needs_verilator, refusal, simkrt
+from tests.platforms.compiler import PROGRAMS, needs_gcc
+
+SMALL = ("--snug", "--lanes", 1, "--hold-prototypes", 3)
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """Too large for a network."""
+    rects = [Rect(x, y, 10, 10) for x in range(0, 55, 5) for y in range(0, 55, 5)]
+    trees = [Split(n % len(rects), Linear(0.4, 0.3), Leaf(1), Leaf(-1)) for n in range(400)]
+    model = Model(Preprocessing(60, 60), tuple(Feature(Hog(), r) for r in rects), tuple(trees))
+    save_model(model, path := tmp_path_factory.mktemp("large") / "large.json")
+    return path
+
+
+def test_auto_is_the_network_where_it_fits_and_else_an_engine_that_does(model_file, large):
+    assert figures("estimate", model_file)["arch"] == "network"
+    home, small = (figures("estimate", large, "--platform", p) for p in ("stratix2", "ulx3s-25f"))
+    assert (home["arch"], home["fits"], small["arch"], small["fits"]) == ("engine", True) * 2
+    assert home["engine"]["lanes"] == 9 > small["engine"]["lanes"]
+    assert home["resources"]["large_blocks"] == 2
+    assert home["queries_per_second"] > small["queries_per_second"]
+
+
+def test_a_family_that_is_left_out_saves_area(large):
+    both, one = (
+        figures("estimate", large, *SMALL, "--hold-features", names)["core"]["logic"]
+        for names in ("hog,haar", "hog")
+    )
+    assert one < 0.9 * both
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        (("--hold-splits", 399), 4, "400 splits and pauses, of 399"),
+        (("--hold-bytes", 900), 4, "242 words of a description, of 225"),
+        (("--hold-size", "60x59"), 4, "60 pixels down an image, of 59"),
+        (("--hold-features", "haar"), 4, "13 grid lines for HOG, of 0"),
+        (("--lanes", 33), 2, "from 1 to 32"),
+        (("--pixels", 3), 2, "one of (1, 2, 4)"),
+        (("--lanes", 2, "--arch", "network"), 2, "are an engine's"),
+        (("--lanes", 1, "--hold-prototypes", 999, "--platform", "ulx3s"), 4, "EBR blocks, of 208"),
+    ],
+)
+def test_an_engine_that_cannot_be_is_refused(large, tmp_path, options, status, cause):
+    assert cause in refusal("generate", large, "-o", tmp_path, *options, status=status)
+    assert not list(tmp_path.iterdir())
+
+
+@needs_gcc
+def test_the_stratix_project_has_an_m_ram_and_firmware_that_compiles(model_file, large, tmp_path):
+    made = figures("generate", model_file, "-o", tmp_path, "--platform", "stratix2", *SMALL)
+    verilog = next(Path(f) for f in made["files"] if f.endswith("simkrt_avalon.v")).read_text()
+    assert verilog.count('"M-RAM, no_rw_check"') == 1 and "large_gallery[0]" not in verilog
+
+    packed = figures("pack", large, "-o", tmp_path / "firmware" / "odd */ name.c".replace("/", ""))
+    assert packed["name"] == "simkrt_model_odd___name" and packed["needs"]["max_steps"] == 400
+    sources = sorted((tmp_path / "firmware").glob("*.c"))
+    command = ["gcc", *STRICT_FLAGS, f"-I{PROGRAMS / 'hal'}", "-nostdlib", "-r", *sources]
+    subprocess.run([*command, "-o", tmp_path / "all.o"], check=True)
+
+
+def test_a_bare_engine_comes_with_its_driver(model_file, tmp_path):
+    made = figures("generate", model_file, "-o", tmp_path, *SMALL)
+    assert (made["top"], made["arch"]) == ("simkrt_avalon", "engine")
+    assert (tmp_path / "driver" / "simkrt_packed_model.c").is_file()
+
+
+def test_an_engine_simulates_without_verilator(model_file, digits, tmp_path):
+    options = "--simulator=amaranth", "--comparisons=20", *SMALL
+    report = figures("simulate", model_file, digits[1], *options)
+    assert (report["simulator"], report["queries"], report["mismatches"]) == ("amaranth", 2, 0)
+
+
+@needs_verilator
+def test_a_serial_board_is_given_its_model_and_its_gallery_in_parts(model_file, digits, tmp_path):
+    simkrt("gallery", "add", gallery := tmp_path / "gallery", digits[0], "--per-class", 2)
+    options = "--gallery", gallery, "--comparisons", 100, "--platform", "ulx3s", *SMALL
+    report = figures("simulate", model_file, digits[1], *options)
+    assert (report["arch"], report["queries"], report["mismatches"]) == ("engine", 5, 0)
+    assert report["memory"]["gallery_parts"] > 1
