@@ -1,26 +1,34 @@
-"""``python -m benchmarks.calibrate`` fits the area estimate to synthesis, and rewrites its file.
+"""``python -m benchmarks.calibrate`` fits the area estimate to synthesis, and rewrites its files.
 
 Run it after changing the gateware. Only designs whose Verilog has changed are synthesised again.
 """
 
 import json
 import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from simkrt_hw import area
+from simkrt_hw.engine import area as engine_area
+from simkrt_hw.engine.methods import pack
+from simkrt_hw.engine.sizing import choose_capacity
 from simkrt_hw.generator import emit_verilog
 from simkrt_hw.parts import Part, network_parts
 from simkrt_hw.platforms.devices import FAMILIES, Family
 from simkrt_hw.resources import Resources
 from simkrt_hw.synthesis import synthesise
+from simkrt_hw.system import emit_peripheral
 from simkrt_model.errors import SimKRTError
 from simkrt_model.files import check_writable, write_whole
 from simkrt_model.progress import shown, track
 
-from .specimens import SPECIMENS
+from .specimens import ENGINES, SPECIMENS
 from .tables import Table
 
 FITTED = ("logic", "registers")
@@ -30,38 +38,67 @@ LEAST_SCALE = 0.2
 
 
 @click.command()
-def main() -> None:
+@click.argument("architectures", nargs=-1, type=click.Choice(["network", "engine"]))
+def main(architectures: tuple[str, ...]) -> None:
     """Synthesise the specimens, fit a scale for each kind of part, and print what is left over."""
     shown.set(True)
     try:
-        check_writable(area.COEFFICIENTS)
-        _calibrate()
+        for name in architectures or ("network", "engine"):
+            _calibrate(*{"network": _networks, "engine": _engines}[name]())
     except SimKRTError as error:
         click.echo(f"error: {error}", err=True)
         sys.exit(error.exit_status)
 
 
-def _calibrate() -> None:
-    models = [specimen.model() for specimen in SPECIMENS]
-    integers = [model.quantise() for model in models]
-    bills = [list(network_parts(integer, area.plan(integer))) for integer in integers]
+class Design(NamedTuple):
+    name: str
+    bill: list[Part]
+    verilog: Callable[[], str]
+
+
+def _networks() -> tuple[list[Design], Path]:
+    designs = []
+    for specimen in SPECIMENS:
+        integer = (model := specimen.model()).quantise()
+        bill = list(network_parts(integer, area.plan(integer)))
+        designs.append(Design(str(specimen), bill, partial(emit_verilog, model)))
+    return designs, area.COEFFICIENTS
+
+
+def _engines() -> tuple[list[Design], Path]:
+    """An engine's kinds of part cost the same in every stage."""
+    designs = []
+    for specimen, options in ENGINES:
+        capacity = choose_capacity(pack((model := specimen.model()).quantise()), options)
+        parts = engine_area.engine_parts(capacity)
+        bill = [part._replace(kind=part.kind.partition("/")[2]) for part in parts]
+        name = f"{specimen}, lanes {capacity.lanes}"
+        designs.append(Design(name, bill, partial(emit_peripheral, model, capacity)))
+    return designs, engine_area.COEFFICIENTS
+
+
+def _calibrate(designs: list[Design], path: Path) -> None:
+    check_writable(path)
     found: dict[Family, list[Resources]] = {family: [] for family in FAMILIES}
-    for model in track(models, "synthesising"):
-        verilog = emit_verilog(model)
+    for design in track(designs, "synthesising"):
+        verilog = design.verilog()
         for family in FAMILIES:
             found[family].append(synthesise(verilog, family))
+    bills = [design.bill for design in designs]
     scales = {
         family: {field: _fit(bills, found[family], family, field) for field in FITTED}
         for family in FAMILIES
     }
-    write_whole(area.COEFFICIENTS, (json.dumps(scales, indent=2) + "\n").encode())
+    write_whole(path, (json.dumps(scales, indent=2) + "\n").encode())
 
     fields = (*FITTED, "multipliers", "memory_blocks")
     for family in FAMILIES:
         table = Table(f"Specimens on {family}: estimated / synthesised", ["specimen", *fields])
-        for specimen, model, real in zip(SPECIMENS, models, found[family], strict=True):
-            guess = area.estimate_network(model, family)
-            table.add(str(specimen), *(f"{getattr(guess, f)} / {getattr(real, f)}" for f in fields))
+        for design, real in zip(designs, found[family], strict=True):
+            guess = vars(area.hard_cost(design.bill, family)).copy()
+            for field, scale in scales[family].items():
+                guess[field] += round(sum(getattr(p, field) * scale[p.kind] for p in design.bill))
+            table.add(design.name, *(f"{guess[f]} / {getattr(real, f)}" for f in fields))
         click.echo(table)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simkrt_hw.engine.sizing import EngineOptions
 from simkrt_model.descriptors.base import Descriptor, Feature
 from simkrt_model.descriptors.covariance import Covariance, LogCovariance
 from simkrt_model.descriptors.haar import SHAPES, Haar
@@ -84,4 +85,11 @@ SPECIMENS = (
     Specimen("haar", 4, "step", 1, 6, side=24, formats=NARROW),
     Specimen("cov", 1, "step", 1, 1),
     Specimen("logcov", 2, "linear", 2, 1, side=90),
+)
+
+ENGINES = (
+    (Specimen("haar", 8, "linear", 8, 2, channels=3), EngineOptions(1, prototypes=4, snug=True)),
+    (Specimen("haar", 8, "rbf", 8, 2, side=24), EngineOptions(4, 2, prototypes=4, snug=True)),
+    (Specimen("hog", 8, "linear", 8, 2), EngineOptions(2, prototypes=4, snug=True)),
+    (Specimen("logcov", 2, "step", 2, 1, side=36), EngineOptions(1, prototypes=1, snug=True)),
 )

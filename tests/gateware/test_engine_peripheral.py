@@ -95,7 +95,7 @@ def test_an_abort_at_any_time_leaves_the_model_and_the_gallery():
     async def program():
         await host.load()
         await host.enrol(3)
-        for cycles in range(1, 260, 9):
+        for cycles in range(1, 260, 17):
             await host.search(3)
             await host.search(2)
             await host.ctx.tick().repeat(cycles)

@@ -75,7 +75,7 @@ def session(model, prototypes=2, queries=1, **choices):
 
 @st.composite
 def loaded(draw, lanes):
-    """A model that fits the engine, and a session that loads it with an empty to a spilled gallery."""
+    """A model that fits the engine, and a session that loads it and a gallery."""
     kinds = HOGS | strategies.haars
     kinds = strategies.covariances | kinds if lanes == 1 else kinds
     sizes = strategies.sizes | strategies.larger_sizes
@@ -155,7 +155,7 @@ def test_a_gallery_that_exceeds_the_chip_needs_memory():
 
 def test_a_packed_model_of_version_1_gives_the_same_answers():
     model = load_model(FILES / "engine-v1.json")
-    given_ = session(model, 5, 3, model=(FILES / "packed-model-v1.bin").read_bytes())
+    given_ = replace(session(model, 5, 3), model=(FILES / "packed-model-v1.bin").read_bytes())
     assert run(3, [given_])[0].answers == list(expected_answers(model.quantise(), given_))
 
 
