@@ -12,6 +12,7 @@ from .model import unit_length
 # PCA keeps more than the model will, so that whitening can find quiet directions that matter.
 COMPONENTS = 300
 PCA_SAMPLE = 10_000
+WHITENING_PAIRS = 200_000
 # What the integer projection can hold with no shift.
 MAX_WEIGHT = 31
 
@@ -55,6 +56,7 @@ def whiten(
 ) -> Basis:
     """Even out what differs within a class, then keep the directions that still vary most."""
     coordinates, alike = components.coordinates, pairs[pairs.same]
+    alike = alike[:: -(-len(alike) // WHITENING_PAIRS)]
     total = _scatter(coordinates)
     within = _scatter(coordinates[alike.a] - coordinates[alike.b])
     # The total's part serves where all similar pairs are equal.

@@ -32,7 +32,8 @@ def learn_global(
     size = points.shape[1]
     squares = np.square(points[pairs.a] - points[pairs.b]).sum(axis=1, dtype=np.float64)
     similarity = best_threshold(1 / (1 + squares), pairs.same)
-    level = (1 / np.clip(1 / max(similarity, 1e-3) - 1, 1e-2, 1e2)) ** 0.5
+    boundary = np.clip(1 / max(similarity, 1e-3) - 1, 1e-2, 1e2)
+    level = boundary**-0.5
     parts = level * np.eye(size)[None], np.zeros((0, size, size)), np.zeros((0, size)), np.zeros(0)
     metrics = Metrics(*(part.astype(points.dtype) for part in parts))
     adam = _Adam([metrics.overall], METRIC_RATE * _gain(metrics.overall), GLOBAL_STEPS)

@@ -108,7 +108,11 @@ class MetricModel(LocalMetrics):
     def quantise(self) -> "IntegerMetricModel":
         point = fixed.POINT_FRACTION
         return IntegerMetricModel(
-            *(self.preprocessing, self.inputs, self.normalise, self.ranks, self.scale),
+            self.preprocessing,
+            self.inputs,
+            normalise=self.normalise,
+            ranks=self.ranks,
+            scale=self.scale,
             formats=self.formats,
             projection=Layer.of(
                 self.projection,

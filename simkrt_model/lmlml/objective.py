@@ -10,7 +10,7 @@ from .model import mixture_shares, posteriors
 
 @dataclass(frozen=True, eq=False)
 class Metrics:
-    """What is learned, or a gradient with respect to it. The arrays are views that descent moves.
+    """What is learned, or a gradient with respect to it. Descent moves the arrays in place.
 
     ``overall`` is (1, dimensions, dimensions) and ``local`` (K, rank, dimensions): the factor L of
     each metric, so that M = L'L is positive semi-definite whatever step is taken.

@@ -27,7 +27,7 @@ CANDIDATES: dict[str, tuple[Any, ...]] = {
     "normalise": (False, True),
     "shrinkage": (1.0, 0.2, 5.0),
     "margin": (0.5, 1.0),
-    "regulariser": (0.03, 0.1, 0.01, 0.003, 0.001, 0.0003),
+    "regulariser": (0.03, 0.1, 0.01, 0.003, 0.001, 0.0003, 0.00003),
     "beta": (0.5, 0.1),
 }
 RANGES = {

@@ -14,7 +14,7 @@ VALIDATION_SHARE = 0.2
 # With this many classes, whole ones validate, since the model will probably meet new ones.
 MANY_CLASSES = 20
 # An image is paired with this many of its nearest classmates, and as many of the nearest others.
-NEIGHBOURS = 10
+NEIGHBOURS = 20
 MAX_ANCHORS = 8_000
 MAX_VALIDATING = 1_000
 # Distances in memory at a time.

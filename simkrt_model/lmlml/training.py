@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from .. import limits
 from ..dataset import Dataset
@@ -66,22 +67,21 @@ class MetricTrainer:
 
     def _on_trial(self, trial: Trial) -> MetricModel:
         images, pairs = used_only(trial.images, trial.pairs)
+        if len(images) < 2:
+            raise InputError(f"{trial.source}: every pair is of one image with itself")
         return self._learn(images, Given(pairs), trial.source)
 
     def _learn(self, images: np.ndarray, supervision: Supervision, source: str) -> MetricModel:
         """Choose the open settings on a part that is held out, then learn from everything."""
         inputs, settings = self._inputs(images)
-        check_range(
-            f"{source}: the bytes that its features take",
-            *(len(images) * inputs.length * np.float32().nbytes, 0, limits.MAX_LOADED_BYTES),
-        )
+        needed = len(images) * inputs.length * np.float32().nbytes
+        check_range(f"{source}: the bytes of its features", needed, 0, limits.MAX_LOADED_BYTES)
         components, threshold = self._components(inputs, images), None
         if parts := supervision.split(np.random.default_rng(settings.seed)):
             rehearsal = Search(components, settings, *parts).run()
             settings = replace(settings, **rehearsal.chosen)
             if isinstance(supervision, Given):
-                distances, same = parts[1].trial(rehearsal.describe())
-                threshold = best_threshold(1 / (1 + distances), same)
+                threshold = _even_odds(*parts[1].trial(rehearsal.describe()))
         else:
             log.warning("%s: too little to hold some out, so nothing is validated", source)
         fit = Search(components, settings, supervision).run()
@@ -137,3 +137,17 @@ class MetricTrainer:
             gate_biases=metrics.gate_biases,
             settings=fit.chosen,
         )
+
+
+def _even_odds(distances: np.ndarray, same: np.ndarray) -> float:
+    """The similarity at which "same" and "different" are equally likely.
+
+    A logistic curve's midpoint varies less from sample to sample than the best cut does.
+    """
+    mean, spread = distances.mean(), distances.std() or 1
+    curve = LogisticRegression(class_weight="balanced")
+    curve.fit((distances[:, None] - mean) / spread, same)
+    slope, intercept = curve.coef_.item(), curve.intercept_.item()
+    if slope >= 0:
+        return best_threshold(1 / (1 + distances), same)
+    return float(1 / (1 + max(mean - spread * intercept / slope, 0)))

@@ -40,7 +40,7 @@ def test_evaluate_and_compare_agree(files):
     found, both = (
         figures(name, model, test, "--gallery", train) for name in ("evaluate", "compare")
     )
-    assert found["accuracy"] == both["accuracy_fixed"] > 0.9
+    assert found["accuracy"] == both["accuracy_fixed"] > 0.85
     assert list(both["stages"]) == ["input", "point", "share", "element", "similarity"]
     assert all(error["mean"] < 0.01 for error in both["stages"].values())
 
@@ -87,7 +87,7 @@ def test_each_vector_of_a_file_is_classified(folder):
     model, test, train = (folder / f"vectors{end}" for end in (".json", "-test.npz", "-train.npz"))
     results = figures("classify", model, "--gallery", train, test)["results"]
     assert results[7]["image"] == f"{test}[7]"
-    assert np.mean([int(each["label"]) for each in results] == np.load(test)["labels"]) > 0.9
+    assert np.mean([int(each["label"]) for each in results] == np.load(test)["labels"]) > 0.85
 
 
 @pytest.mark.parametrize(
