@@ -13,8 +13,10 @@ from .distance import distance_table, pair_distances, take
 VALIDATION_SHARE = 0.2
 # With this many classes, whole ones validate, since the model will probably meet new ones.
 MANY_CLASSES = 20
-# An image is paired with this many of its nearest classmates, and as many of the nearest others.
-NEIGHBOURS = 20
+# An image is paired with its nearest classmates, and as many of the nearest others: this share of
+# a typical class, within these bounds. A larger share would no longer be a neighbourhood.
+NEIGHBOUR_SHARE = 0.1
+NEIGHBOURS = (5, 20)
 MAX_ANCHORS = 8_000
 MAX_VALIDATING = 1_000
 # Distances in memory at a time.
@@ -58,9 +60,11 @@ class Classes:
     def pairs(self, points: np.ndarray) -> Pairs:
         pool = points[self.pool]
         lengths = np.square(pool).sum(axis=1)
+        class_size = len(pool) / len(np.unique(self.labels[self.pool]))
+        count = int(np.clip(NEIGHBOUR_SHARE * class_size, *NEIGHBOURS))
         # An anchor's own length is left out, as it changes no ranking.
         found = [
-            self._nearest(some, lengths - 2 * points[some] @ pool.T, NEIGHBOURS)
+            self._nearest(some, lengths - 2 * points[some] @ pool.T, count)
             for some in self._batches()
         ]
         return Pairs(*map(np.concatenate, zip(*(vars(p).values() for p in found), strict=True)))
