@@ -10,6 +10,7 @@ import click
 from simkrt_model import progress
 from simkrt_model.errors import InputError, SimKRTError
 
+from ..__main__ import INTERRUPTED
 from . import (
     demo,
     estimate,
@@ -23,7 +24,6 @@ from . import (
     verification,
 )
 
-INTERRUPTED = 130
 MAX_MESSAGE = 1_000
 
 
