@@ -35,6 +35,7 @@ class Code(IntEnum):
 class Arch(Code):
     NETWORK = 1, "a process network; its prototypes are images"
     ENGINE = 2, "an engine for trees; its prototypes are descriptions"
+    METRIC_ENGINE = 3, "an engine for LMLML; its prototypes are descriptions"
 
 
 class Command(Code):
@@ -97,6 +98,12 @@ LIMITS = {
     "max_haar_lines": "grid lines for Haar",
     "max_logcov_lines": "grid lines for logcov",
     "max_cov_lines": "grid lines for cov",
+    "max_pixel_words": "words of pixels to project",
+    "max_feature_words": "words of descriptors to project",
+    "max_inputs": "inputs of the projection",
+    "max_dimensions": "dimensions",
+    "max_metrics": "metrics, the global one included",
+    "max_weight_words": "words of weights",
 }
 
 # A register's word address is its place here, so new ones go at the end.

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from simkrt_model.errors import FitError, InputError, check_choice
+from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 
 from . import fit
-from .engine.methods import pack
+from .engine.methods import for_network, pack
 from .engine.packed import Packed
 from .engine.sizing import EngineOptions, choose_capacity
 from .gateware.engine.core import Capacity
@@ -20,19 +21,23 @@ SMALLER = ((3, 24, False), (3, 24, True), (1, 8, True), (1, 1, True))
 
 
 def choose(
-    model: Model, board: Board, arch: str = "auto", options: EngineOptions | None = None
+    model: AnyModel, board: Board, arch: str = "auto", options: EngineOptions | None = None
 ) -> Capacity | None:
     """The engine's capacity, or None for the network. It may still be too large for ``board``.
 
     ``auto`` is the network where that fits, unless ``options`` ask something of an engine.
+    LMLML has no network.
     """
     check_choice("arch", arch, ARCHITECTURES)
     options = options or EngineOptions()
     asked = options != EngineOptions()
     if arch == "network" and asked:
         raise InputError("lanes and capacities are an engine's; leave them or --arch network out")
-    optional = arch == "auto" and not asked
-    if arch == "network" or (optional and fit.network_fits(model, board)):
+    optional = arch == "auto" and not asked and isinstance(model, Model)
+    if arch == "network":
+        for_network(model)
+        return None
+    if optional and fit.network_fits(for_network(model), board):
         return None
     packed = pack(model.quantise())
     for capacity in _candidates(packed, board, options):

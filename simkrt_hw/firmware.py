@@ -3,7 +3,8 @@
 import numpy as np
 
 from simkrt_model.dataset import Dataset
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
+from simkrt_model.model import IntegerModel
 
 from .engine import packed
 from .engine.methods import pack
@@ -15,28 +16,28 @@ from .platforms import driver
 from .platforms.software.sources import software_files
 from .platforms.templating import render
 
-# Keeps the driver's arithmetic on scores within 64 bits, whatever a model's labels.
-MAX_FRACTION_BITS = 50
 BUILT_IN = "simkrt_packed_model"
 
 
 def firmware_files(
-    model: Model, gallery: Dataset | None = None, *, engine: bool = False
+    model: AnyModel, gallery: Dataset | None = None, *, engine: bool = False
 ) -> dict[str, str]:
-    """One folder: the driver, the software model, and a program that enrols ``gallery``."""
+    """One folder: the driver, any software model, and a program that enrols ``gallery``."""
     integer = model.quantise()
     files = driver_files(model, engine=engine) | driver.fixed_files(*driver.APPLICATION)
-    return files | software_files(integer) | example_files(integer, gallery)
+    if isinstance(integer, IntegerModel):
+        files |= software_files(integer)
+    return files | example_files(integer, gallery)
 
 
-def driver_files(model: Model, *, engine: bool = False) -> dict[str, str]:
+def driver_files(model: AnyModel, *, engine: bool = False) -> dict[str, str]:
     """All but the port. An engine's driver holds ``model``, and loads it when it opens."""
     files = driver.fixed_files(*driver.COMMON, *(driver.ENGINE if engine else driver.NETWORK))
     files["simkrt_regs.h"] = driver.register_header()
     if not engine:
         return files | {"simkrt_model.h": _model_header(model, Arch.NETWORK, 0)}
     data = pack(model.quantise(), model.threshold)
-    facts = {"packed": packed, "map": registers, "fraction_bits": MAX_FRACTION_BITS}
+    facts = {"packed": packed, "map": registers}
     return files | {
         "simkrt_model.h": _model_header(model, data.arch, data.words),
         "simkrt_packed.h": render(driver.__package__, "firmware/simkrt_packed.h.jinja", **facts),
@@ -50,7 +51,7 @@ def packed_source(content: bytes, name: str) -> str:
     return render(driver.__package__, f"firmware/{BUILT_IN}.c.jinja", name=name, words=words)
 
 
-def _model_header(model: Model, arch: Arch, description_words: int) -> str:
+def _model_header(model: AnyModel, arch: Arch, description_words: int) -> str:
     integer, threshold = model.quantise(), model.threshold or None
     return render(
         driver.__package__,
@@ -60,7 +61,7 @@ def _model_header(model: Model, arch: Arch, description_words: int) -> str:
         image=model.preprocessing,
         words=image_words(model.preprocessing.shape),
         description_words=description_words,
-        one=1 << min(max(integer.score_fraction_bits, 0), MAX_FRACTION_BITS),
+        one=packed.score_one(integer),
         threshold=threshold,
         least_score=threshold and integer.least_score(threshold),
     )

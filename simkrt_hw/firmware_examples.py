@@ -6,6 +6,7 @@ from simkrt_model.dataset import Dataset
 from simkrt_model.evaluation import scorer
 from simkrt_model.formats import PIXEL_MAX
 from simkrt_model.knn import vote
+from simkrt_model.methods import AnyIntegerModel
 from simkrt_model.model import IntegerModel
 
 from .platforms import driver
@@ -17,7 +18,7 @@ MAX_QUERIES = 4
 NEIGHBORS = 3
 
 
-def example_files(model: IntegerModel, gallery: Dataset | None) -> dict[str, str]:
+def example_files(model: AnyIntegerModel, gallery: Dataset | None) -> dict[str, str]:
     gallery = gallery or _synthetic(model.preprocessing.shape)
     facts = {
         "gallery": gallery,
@@ -25,11 +26,12 @@ def example_files(model: IntegerModel, gallery: Dataset | None) -> dict[str, str
         "queries": _answers(model, gallery),
         "neighbors": NEIGHBORS,
         "numbers": numbers,
+        "software": isinstance(model, IntegerModel),
     }
     return {name: render(driver.__package__, f"firmware/{name}.jinja", **facts) for name in FILES}
 
 
-def _answers(model: IntegerModel, gallery: Dataset) -> list[tuple[int, int, list[int]]]:
+def _answers(model: AnyIntegerModel, gallery: Dataset) -> list[tuple[int, int, list[int]]]:
     """(image, winning label, scores) for a few prototypes, from the first to the last."""
     each = np.arange(len(gallery))
     chosen = np.linspace(0, each[-1], min(MAX_QUERIES, len(each))).round().astype(int)

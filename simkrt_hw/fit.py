@@ -8,16 +8,18 @@ from dataclasses import dataclass, replace
 
 from simkrt_model.errors import FitError
 from simkrt_model.limits import MAX_NETWORK_SPLITS
+from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 
 from . import advice, area
 from .budget import exceeded, placed
 from .engine import area as engine_area
-from .engine.methods import pack
+from .engine.methods import for_network, pack
+from .engine.metrics import SMALLER_MODEL
 from .engine.packed import Packed
 from .engine.speed import query_cycles
 from .gateware.engine.core import Capacity
-from .gateware.registers import WORD_BYTES, image_words
+from .gateware.registers import WORD_BYTES, Arch, image_words
 from .parts import network_parts
 from .platforms.board import Board
 from .platforms.sdram import Sdram
@@ -59,7 +61,7 @@ class Estimate:
 
 
 def estimate(
-    model: Model,
+    model: AnyModel,
     board: Board,
     capacity: Capacity | None = None,
     prototypes: int = PROTOTYPES,
@@ -68,6 +70,7 @@ def estimate(
 ) -> Estimate:
     if capacity:
         return _engine(pack(model.quantise()), capacity, board, prototypes)
+    model = for_network(model)
     found = _network(model, board, prototypes)
     if found.fits or not advise:
         return found
@@ -89,7 +92,7 @@ def engine_fits(packed: Packed, capacity: Capacity, board: Board) -> bool:
 
 
 def check_fits(
-    model: Model, board: Board, name: str = "the model", capacity: Capacity | None = None
+    model: AnyModel, board: Board, name: str = "the model", capacity: Capacity | None = None
 ) -> Estimate:
     """The estimate, or a ``FitError`` that says what runs out and what to do."""
     found = estimate(model, board, capacity)
@@ -102,7 +105,7 @@ def check_fits(
     return found
 
 
-def check_image_memory(model: Model, board: Board) -> None:
+def check_image_memory(model: AnyModel, board: Board) -> None:
     for shortage in _image_shortage(model.preprocessing.shape, board):
         raise FitError(f"{board.name}: the model needs {shortage}. {NO_ROOM}")
 
@@ -131,7 +134,8 @@ def _engine(packed: Packed, capacity: Capacity, board: Board, prototypes: int) -
     core = engine_area.price(engine_area.engine_parts(capacity), board.device)
     query = prototypes, query_cycles(packed, capacity, board, prototypes)
     found = _summed("engine", packed.shape, board, core, {"board": board_parts(board)}, query)
-    return found if found.fits else replace(found, advice=(SMALLER_ENGINE,))
+    hint = SMALLER_MODEL if packed.arch == Arch.METRIC_ENGINE else SMALLER_ENGINE
+    return found if found.fits else replace(found, advice=(hint,))
 
 
 def _summed(

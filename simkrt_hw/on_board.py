@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from simkrt_model.dataset import Dataset
-from simkrt_model.errors import check_range
+from simkrt_model.errors import InputError, check_range
 from simkrt_model.knn import Votes, vote
-from simkrt_model.model import IntegerModel
+from simkrt_model.methods import AnyIntegerModel
 
 from .engine.methods import pack
 from .fingerprint import fingerprint
@@ -16,13 +16,14 @@ from .platforms.serial_driver import Coprocessor, EngineBoard, NetworkBoard, Ran
 from .platforms.serial_link import Link, Port
 
 UNRANKED = np.iinfo(np.int64).min
+METHODS = {Arch.ENGINE: "trees", Arch.METRIC_ENGINE: "LMLML"}
 
 
 def check_neighbors(neighbors: int) -> None:
     check_range("on a board, neighbors", neighbors, 1, MATCHES)
 
 
-def connect(model: IntegerModel, port: Port) -> Coprocessor:
+def connect(model: AnyIntegerModel, port: Port) -> Coprocessor:
     """A network must hold ``model``; an engine is given it."""
     link, shape = Link(port), model.preprocessing.shape
     arch, memory_words = identify(link)
@@ -31,12 +32,17 @@ def connect(model: IntegerModel, port: Port) -> Coprocessor:
         network.check(fingerprint(model))
         return network
     engine, packed = EngineBoard(link, shape, memory_words), pack(model)
+    if arch != packed.arch:
+        raise InputError(
+            f"{port.name}: the board's engine runs {METHODS[arch]}, not {METHODS[packed.arch]}; "
+            "build this model and program the board with it"
+        )
     engine.load(packed.needs, packed.contents)
     return engine
 
 
 def classify(
-    model: IntegerModel,
+    model: AnyIntegerModel,
     port: Port,
     queries: np.ndarray,
     gallery: Dataset,

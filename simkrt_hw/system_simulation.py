@@ -13,7 +13,7 @@ from simkrt_model.dataset import Dataset
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.evaluation import scorer, true_labels
 from simkrt_model.knn import NOBODY, vote
-from simkrt_model.model import IntegerModel, Model
+from simkrt_model.methods import AnyIntegerModel, AnyModel
 from simkrt_model.prototypes import random_indices
 
 from . import on_board, system
@@ -64,7 +64,7 @@ class SystemReport:
 
 
 def simulate(
-    model: Model,
+    model: AnyModel,
     board: Board,
     images: tuple[Dataset, Dataset],
     options: Options,
@@ -87,7 +87,7 @@ def simulate(
 
 
 def session_of(
-    model: Model,
+    model: AnyModel,
     images: tuple[Dataset, Dataset],
     options: Options,
     neighbors: int,
@@ -115,7 +115,7 @@ def choose_images(
     return data.subset(np.sort(rng.permutation(len(data))[:count])), gallery
 
 
-def expected_answers(model: IntegerModel, session: Session) -> Iterator[Answer]:
+def expected_answers(model: AnyIntegerModel, session: Session) -> Iterator[Answer]:
     each = np.arange(len(session.labels))
     if not len(each):
         yield from [Answer(NOBODY, NO_THRESHOLD, 0, ())] * len(session.queries)
@@ -137,7 +137,7 @@ def answer_to(scores: np.ndarray, session: Session) -> Answer:
     return Answer(NOBODY if doubtful else label, best, int(scores.sum()) % 2**32, matches)
 
 
-def build_with_driver(model: Model, capacity: Capacity | None) -> Path:
+def build_with_driver(model: AnyModel, capacity: Capacity | None) -> Path:
     verilator.version()  # fails at once if it is missing, before any Verilog is made
     log.info("Building the co-processor and its driver with Verilator")
     driver = driver_files(model, engine=capacity is not None)
@@ -145,7 +145,7 @@ def build_with_driver(model: Model, capacity: Capacity | None) -> Path:
 
 
 def run_with_sdram(
-    model: Model, session: Session, chip: Sdram, clock_hz: int, capacity: Capacity | None = None
+    model: AnyModel, session: Session, chip: Sdram, clock_hz: int, capacity: Capacity | None = None
 ) -> Outcome:
     count, described = len(session.labels), pack(model.quantise()).words if capacity else 0
     words = 1 + (count + QUEUE) * image_words(model.preprocessing.shape) + count * described
@@ -154,7 +154,7 @@ def run_with_sdram(
 
 
 def run_with_bridge(
-    model: Model, session: Session, board: SerialBoard, capacity: Capacity | None = None
+    model: AnyModel, session: Session, board: SerialBoard, capacity: Capacity | None = None
 ) -> Outcome:
     """The cycles are the co-processor's own, without the time on the serial line."""
     if session.stall:
@@ -183,7 +183,7 @@ def run_with_bridge(
 
 
 def judge(
-    model: Model,
+    model: AnyModel,
     images: tuple[Dataset, Dataset],
     session: Session,
     outcome: Outcome,

@@ -5,8 +5,10 @@
 
 #include "simkrt.h"
 #include "simkrt_examples.h"
-#include "simkrt_soft.h"
 #include "system.h"
+#if SIMKRT_EXAMPLE_SOFTWARE
+#include "simkrt_soft.h"
+#endif
 #if SIMKRT_ARCH != SIMKRT_ARCH_NETWORK
 #include "simkrt_engine.h"
 #endif
@@ -26,9 +28,6 @@ static SHARED(query, SIMKRT_IMAGE_WORDS);
 static uint32_t labels[PROTOTYPES];
 static simkrt_gallery gallery;
 static simkrt_device device;
-
-static simkrt_description descriptions[PROTOTYPES], query_description;
-static simkrt_scratch scratch;
 
 /* Stands for flash or a file. */
 static uint8_t saved[SIMKRT_SAVED_BYTES(PROTOTYPES)];
@@ -64,7 +63,6 @@ static void enrol(void)
     for (uint32_t n = 0; n < PROTOTYPES; n++) {
         const uint8_t *const image = simkrt_example_images[n];
         succeeds(simkrt_enrol(&gallery, image, simkrt_example_labels[n]), "enrolling");
-        simkrt_soft_describe(image, &scratch, descriptions + n);
     }
     printf("enrolled %u prototypes\n", (unsigned)gallery.count);
 }
@@ -89,13 +87,22 @@ static void judge(const char *how, const simkrt_ranking *ranking, const simkrt_e
     check(agrees(ranking, example) && result.label == example->label, how);
 }
 
-static void classify_in_software(const simkrt_example *example)
+#if SIMKRT_EXAMPLE_SOFTWARE
+static void use_software(void)
 {
-    simkrt_ranking ranking;
-    simkrt_soft_describe(simkrt_example_images[example->image], &scratch, &query_description);
-    simkrt_soft_rank(&query_description, descriptions, gallery.count, &ranking);
-    judge("software", &ranking, example);
+    static simkrt_description descriptions[PROTOTYPES], query_description;
+    static simkrt_scratch scratch;
+    for (uint32_t n = 0; n < PROTOTYPES; n++)
+        simkrt_soft_describe(simkrt_example_images[n], &scratch, descriptions + n);
+    for (uint32_t n = 0; n < SIMKRT_EXAMPLE_QUERIES; n++) {
+        const simkrt_example *const example = simkrt_example_queries + n;
+        simkrt_ranking ranking;
+        simkrt_soft_describe(simkrt_example_images[example->image], &scratch, &query_description);
+        simkrt_soft_rank(&query_description, descriptions, gallery.count, &ranking);
+        judge("software", &ranking, example);
+    }
 }
+#endif
 
 /* In steps, to see the scores. simkrt_classify does all three. */
 static void classify(const simkrt_example *example)
@@ -172,8 +179,9 @@ static void use_co_processor(void)
 int main(void)
 {
     enrol();
-    for (uint32_t n = 0; n < SIMKRT_EXAMPLE_QUERIES; n++)
-        classify_in_software(simkrt_example_queries + n);
+#if SIMKRT_EXAMPLE_SOFTWARE
+    use_software();
+#endif
     if (succeeds(simkrt_open(&device, SIMKRT_BASE), "opening the co-processor"))
         use_co_processor();
     printf("self-test %s\n", failures ? "FAILED" : "passed");

@@ -20,7 +20,7 @@ typedef enum {
     SIMKRT_OK = 0,
     SIMKRT_PENDING = 1,   /* the comparison is still running */
     SIMKRT_ABSENT = 2,    /* no co-processor that this driver knows answers at that address */
-    SIMKRT_MISMATCH = 3,  /* the core holds another model, or the images are of another size */
+    SIMKRT_MISMATCH = 3,  /* the core is for another model or method, or images of another size */
     SIMKRT_INVALID = 4,   /* an argument is out of range, or no comparison was started */
     SIMKRT_BUSY = 5,      /* the core is not ready for a command */
     SIMKRT_FULL = 6,      /* the gallery or the buffer is too small */
@@ -55,6 +55,7 @@ typedef struct {
     uint32_t count;           /* the most prototypes of any of them */
     simkrt_shortage shortage; /* the cause of the last SIMKRT_TOO_LARGE */
     uint32_t room, words;     /* of an engine: prototypes on chip, and the words of each */
+    int64_t even_score;       /* the least with a similarity of a half, by the model it holds */
     /* The driver's own record of which prototypes an engine has described, and where. */
     uint32_t edition, described, *spill;
     size_t spill_words;
@@ -100,8 +101,8 @@ simkrt_status simkrt_classify(simkrt_device *device, const simkrt_gallery *galle
                               const uint32_t *query, unsigned neighbors, int64_t threshold,
                               simkrt_result *result);
 
-/* Whether two images score `threshold` or more; with SIMKRT_NO_THRESHOLD, 0 or more. `score` may be
- * NULL. */
+/* Whether two images score `threshold` or more; with SIMKRT_NO_THRESHOLD, whether their similarity
+ * is a half or more. `score` may be NULL. */
 simkrt_status simkrt_verify(simkrt_device *device, const uint32_t *a, const uint32_t *b,
                             int64_t threshold, int *same, int64_t *score);
 
@@ -116,7 +117,8 @@ simkrt_result simkrt_vote(const simkrt_gallery *gallery, const simkrt_ranking *r
 /* While enabled, the interrupt is high from when a comparison ends until simkrt_poll takes it. */
 void simkrt_interrupt(simkrt_device *device, int enable);
 
-/* A score as a similarity, from 0 to 1000. The second is for a model loaded at run time. */
+/* A score as a similarity, from 0 to 1000. The second is for a model loaded at run time, which
+ * is of the same method. */
 unsigned simkrt_permille(int64_t score);
 unsigned simkrt_permille_of(int64_t score, int64_t score_one);
 

@@ -132,7 +132,7 @@ simkrt_status simkrt_verify(simkrt_device *device, const uint32_t *a, const uint
         status = simkrt_wait(device, &ranking);
     if (status != SIMKRT_OK)
         return status;
-    *same = ranking.best[0].score >= (threshold == SIMKRT_NO_THRESHOLD ? 0 : threshold);
+    *same = ranking.best[0].score >= (threshold == SIMKRT_NO_THRESHOLD ? device->even_score : threshold);
     if (score)
         *score = ranking.best[0].score;
     return SIMKRT_OK;

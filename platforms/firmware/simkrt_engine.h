@@ -20,14 +20,15 @@ extern const size_t simkrt_packed_model_bytes;
 /* For a packed model, what simkrt_model.h says of the built-in one. */
 typedef struct {
     simkrt_size size;
-    uint32_t image_words, description_words, fingerprint;
+    uint32_t arch, image_words, description_words, fingerprint;
     int64_t score_one, threshold;
 } simkrt_model_facts;
 
 simkrt_status simkrt_inspect(const uint32_t *model, size_t bytes, simkrt_model_facts *facts);
 
 /* Replaces the engine's model. One that exceeds the engine gives SIMKRT_TOO_LARGE, with the numbers
- * in device->shortage; after that or SIMKRT_DAMAGED, the engine holds what it held before. */
+ * in device->shortage. One of the other method gives SIMKRT_MISMATCH: trees and LMLML each have an
+ * engine of their own. After these or SIMKRT_DAMAGED, the engine holds what it held before. */
 simkrt_status simkrt_load(simkrt_device *device, const uint32_t *model, size_t bytes);
 /* Reads every table back: SIMKRT_OK if they hold exactly this model, else SIMKRT_MISMATCH. */
 simkrt_status simkrt_holds(simkrt_device *device, const uint32_t *model, size_t bytes);

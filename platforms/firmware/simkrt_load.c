@@ -35,19 +35,23 @@ static int is_whole(const uint32_t *model, size_t bytes)
     return at == end;
 }
 
+static int64_t joined(uint32_t low, uint32_t high)
+{
+    return (int64_t)((uint64_t)high << 32 | low);
+}
+
 simkrt_status simkrt_inspect(const uint32_t *model, size_t bytes, simkrt_model_facts *facts)
 {
     if (!is_whole(model, bytes))
         return SIMKRT_DAMAGED;
     const simkrt_size size = {model[PACKED_WIDTH], model[PACKED_HEIGHT], model[PACKED_CHANNELS]};
-    const int32_t bits = (int32_t)model[PACKED_FRACTION];
-    const uint64_t high = model[PACKED_THRESHOLD_HIGH];
+    facts->arch = model[PACKED_ARCH];
     facts->size = size;
     facts->image_words = (uint32_t)image_words(size);
     facts->description_words = model[PACKED_WORDS];
     facts->fingerprint = model[PACKED_FINGERPRINT];
-    facts->score_one = INT64_C(1) << (bits < 0 ? 0 : bits < MAX_FRACTION_BITS ? bits : MAX_FRACTION_BITS);
-    facts->threshold = (int64_t)(high << 32 | model[PACKED_THRESHOLD_LOW]);
+    facts->score_one = joined(model[PACKED_ONE_LOW], model[PACKED_ONE_HIGH]);
+    facts->threshold = joined(model[PACKED_THRESHOLD_LOW], model[PACKED_THRESHOLD_HIGH]);
     return SIMKRT_OK;
 }
 
@@ -73,7 +77,7 @@ simkrt_status simkrt_load(simkrt_device *device, const uint32_t *model, size_t b
 {
     simkrt_model_facts facts;
     simkrt_status status = device->pending ? SIMKRT_BUSY : simkrt_inspect(model, bytes, &facts);
-    if (status == SIMKRT_OK && model[PACKED_ARCH] != SIMKRT_ARCH)
+    if (status == SIMKRT_OK && facts.arch != SIMKRT_ARCH)
         status = SIMKRT_MISMATCH;
     if (status == SIMKRT_OK)
         status = check_needs(device, model);
@@ -87,6 +91,7 @@ simkrt_status simkrt_load(simkrt_device *device, const uint32_t *model, size_t b
     }
     status = simkrt_settle(device);
     device->size = facts.size;
+    device->even_score = SIMKRT_ARCH == SIMKRT_ARCH_METRIC_ENGINE ? -facts.score_one : 0;
     device->words = facts.description_words;
     device->period = get(device, SIMKRT_REG_PERIOD);
     device->room = get(device, SIMKRT_REG_ROOM);

@@ -55,9 +55,17 @@ unsigned simkrt_permille(int64_t score)
 
 unsigned simkrt_permille_of(int64_t score, int64_t one)
 {
+#if SIMKRT_ARCH == SIMKRT_ARCH_METRIC_ENGINE
+    if (score >= 0)
+        return 1000;
+    if (score < -2000 * one)
+        return 0;
+    return (unsigned)((2001 * one - score) / (2 * (one - score)));
+#else
     if (score <= -one)
         return 0;
     if (score >= one)
         return 1000;
     return (unsigned)(((score + one) * 1000 + one) / (2 * one));
+#endif
 }

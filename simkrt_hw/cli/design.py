@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 
 from .. import architecture
 from ..engine import sizing
@@ -35,7 +35,7 @@ class Wanted:
     arch: str
     engine: EngineOptions
 
-    def choose(self, model: Model, board: Board | None) -> Capacity | None:
+    def choose(self, model: AnyModel, board: Board | None) -> Capacity | None:
         """With no board, the choice is made as for the home one."""
         return architecture.choose(model, board or find_board(HOME_BOARD), self.arch, self.engine)
 
@@ -93,7 +93,7 @@ def arch_options(command: Callable) -> Callable:
     return gathering
 
 
-def arch_figures(model: Model, capacity: Capacity | None) -> dict[str, Any]:
+def arch_figures(model: AnyModel, capacity: Capacity | None) -> dict[str, Any]:
     if capacity is None:
         return {"arch": "network"}
     room = capacity.room(pack(model.quantise()).words)

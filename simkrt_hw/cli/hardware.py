@@ -8,6 +8,7 @@ import click
 
 from simkrt_model.errors import FitError, InputError
 from simkrt_model.files import check_writable, write_whole
+from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 
 from .. import firmware, generator, system
@@ -87,6 +88,7 @@ def generate(
         log.info("Generating Verilog")
         top, paths = system.TOP, system.generate_engine(model, capacity, output)
     else:
+        model = methods.for_network(model)
         data = None if data_path is None else load_data(data_path, model)
         _warn_if_large(model, model_path)
         log.info("Generating Verilog")
@@ -166,7 +168,7 @@ def _warn_if_large(model: Model, path: Path) -> None:
 
 
 def _write_project(
-    model: Model,
+    model: AnyModel,
     path: Path,
     capacity: Capacity | None,
     board: Board,

@@ -12,9 +12,11 @@ import click
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.formats import WIDTH_RANGES, Formats
+from simkrt_model.images import Preprocessing
 from simkrt_model.methods import AnyModel
-from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
+
+from ..engine.metrics import NO_VECTORS
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +55,14 @@ def refuse_options(options: Mapping[str, Any], purpose: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} is only for {purpose}")
 
 
-def open_model(path: Path, group: str | None) -> Model:
+def open_model(path: Path, group: str | None) -> AnyModel:
     """As ``open_any_model``, for hardware."""
     return for_hardware(open_any_model(path, group), path)
 
 
-def for_hardware(model: AnyModel, path: Path) -> Model:
-    if not isinstance(model, Model):
-        raise InputError(f"{path}: an LMLML model; this release makes hardware of trees only")
+def for_hardware(model: AnyModel, path: Path) -> AnyModel:
+    if not isinstance(model.preprocessing, Preprocessing):
+        raise InputError(f"{path}: {NO_VECTORS}")
     return model
 
 

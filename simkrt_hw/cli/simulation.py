@@ -11,6 +11,7 @@ from simkrt_model.files import check_writable
 
 from .. import simulation, system_simulation
 from ..engine import simulation as engine_simulation
+from ..engine.methods import for_network
 from ..gateware.registers import MATCHES
 from ..platforms.board import Board
 from ..platforms.catalogue import find_board
@@ -97,7 +98,7 @@ def simulate(
         report = engine_simulation.simulate(model, images, options, neighbors, capacity)
         text = _describe_system(report, Board.clock_hz)
     else:
-        report = simulation.simulate(model, data, gallery, options)
+        report = simulation.simulate(for_network(model), data, gallery, options)
         text = describe(report)
     show(asdict(report), text + (f"\nWaveform    {waveform}" if waveform else ""), as_json)
     exit_on_mismatch(report)

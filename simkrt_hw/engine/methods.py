@@ -1,11 +1,23 @@
 """Each method's way onto the engine."""
 
-from simkrt_model.model import IntegerModel
+from simkrt_model.errors import InputError
+from simkrt_model.methods import AnyIntegerModel, AnyModel
+from simkrt_model.model import IntegerModel, Model
 
+from .metrics import pack_metrics
 from .packed import Packed
 from .trees import pack_trees
 
 
-def pack(model: IntegerModel, threshold: float | None = None) -> Packed:
+def pack(model: AnyIntegerModel, threshold: float | None = None) -> Packed:
     """``threshold`` is a similarity."""
-    return pack_trees(model, model.least_score(threshold or 0))
+    least = model.least_score(threshold or 0)
+    if isinstance(model, IntegerModel):
+        return pack_trees(model, least)
+    return pack_metrics(model, least)
+
+
+def for_network(model: AnyModel) -> Model:
+    if not isinstance(model, Model):
+        raise InputError("an LMLML model runs on an engine only; leave out --arch network")
+    return model

@@ -1,10 +1,14 @@
 """A model as the data that an engine loads, and the file that carries it to the driver."""
 
+import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+
+from simkrt_model.methods import AnyIntegerModel
+from simkrt_model.model import IntegerModel
 
 from ..gateware.engine.tables import MODEL, SEAL, Contents
 from ..gateware.registers import ADDRESS, Arch, image_words, is_exact
@@ -15,9 +19,21 @@ VERSION = 1
 # (address, length, words...) for each segment; then a CRC-32 of all that.
 HEADER = (
     *("magic", "version", "length", "arch", "fingerprint", "width", "height", "channels"),
-    *("fraction", "threshold_low", "threshold_high", "words", "needs", "segments"),
+    *("one_low", "one_high", "threshold_low", "threshold_high", "words", "needs", "segments"),
 )
 NO_THRESHOLD = -(2**63)
+# Keeps the driver's arithmetic on scores within 64 bits, whatever a model's labels or scale.
+MAX_SCORE_ONE = 1 << 50
+
+
+def score_one(model: AnyIntegerModel) -> int:
+    """The scale of the driver's similarities. Trees have a similarity of 1 at this score, and
+    LMLML one of a half at minus this."""
+    if isinstance(model, IntegerModel):
+        one = 2**model.score_fraction_bits
+    else:
+        one = 1 / model.score_unit
+    return min(max(math.floor(one), 1), MAX_SCORE_ONE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,7 @@ class Packed:
     shape: tuple[int, int, int]
     fingerprint: int
     fraction_bits: int
+    score_one: int
     threshold: int | None
     needs: Mapping[str, int]
     tables: Contents
@@ -70,8 +87,8 @@ class Packed:
         threshold = NO_THRESHOLD if self.threshold is None else self.threshold
         header = (
             *(MAGIC, VERSION, len(HEADER) + len(body) + 1, self.arch, self.fingerprint),
-            *(width, height, channels, self.fraction_bits, threshold, threshold >> 32),
-            *(self.words, len(needs), len(segments)),
+            *(width, height, channels, self.score_one, self.score_one >> 32),
+            *(threshold, threshold >> 32, self.words, len(needs), len(segments)),
         )
         content = np.array([word % 2**32 for word in (*header, *body)], "<u4").tobytes()
         return content + zlib.crc32(content).to_bytes(4, "little")

@@ -11,7 +11,7 @@ import numpy as np
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import ToolError
 from simkrt_model.files import write_whole
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 
 from .. import system_simulation
 from ..gateware.engine.core import Capacity, Engine
@@ -30,7 +30,7 @@ PATIENCE = 4
 
 
 def simulate(
-    model: Model,
+    model: AnyModel,
     images: tuple[Dataset, Dataset],
     options: Options,
     neighbors: int,
@@ -50,7 +50,7 @@ def simulate(
 
 
 def _in_amaranth(
-    model: Model,
+    model: AnyModel,
     images: tuple[Dataset, Dataset],
     options: Options,
     neighbors: int,

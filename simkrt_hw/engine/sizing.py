@@ -7,10 +7,12 @@ from simkrt_model.errors import InputError, check_choice, check_range
 from simkrt_model.limits import MAX_SIDE, MIN_SIDE
 
 from ..gateware.engine.core import Capacity
+from ..gateware.engine.metrics.capacity import MetricCapacity
+from ..gateware.engine.metrics.layout import BANK_WORDS
 from ..gateware.engine.store import BANK_LANES
 from ..gateware.engine.trees.capacity import TreeCapacity
 from ..gateware.engine.trees.layout import FAMILIES, PIXELS_A_CLOCK
-from ..gateware.registers import WORD_BYTES
+from ..gateware.registers import WORD_BYTES, Arch
 from ..platforms.devices import EP2S60, M_RAM, Device
 from .packed import Packed
 from .trees import CEILINGS
@@ -30,6 +32,9 @@ ROOMY = {
 GRID_LINES = 16
 DEFAULT_FAMILIES = ("hog", "haar")
 HOG_BINS = 8
+# Projecting a query takes longer than one lane takes over a gallery on chip.
+METRIC_LANES = 1
+METRIC_DEPTHS = ("max_words", "max_pixel_words", "max_feature_words", "max_inputs")
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class EngineOptions:
 
 def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2S60) -> Capacity:
     """The model may exceed what the options ask for."""
+    if packed.arch == Arch.METRIC_ENGINE:
+        return _metric_capacity(packed, options)
     limits = _tree_limits(packed.needs, options)
     # With the paper's covariance distance, each lane has an arithmetic unit.
     lanes = options.lanes or (1 if limits.get("max_cov_lines") else LANES)
@@ -80,6 +87,25 @@ def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2
         lanes=lanes,
         gallery_words=rows + -rows % M4K_ROWS if sparing else _whole_blocks(rows),
         pixels=options.pixels or 1,
+    )
+
+
+def _metric_capacity(packed: Packed, options: EngineOptions) -> Capacity:
+    """It suits any model of the same settings, whose shapes do not depend on the data."""
+    refused = {"hold-splits": options.splits, "hold-rbf": options.rbf, "hold-bytes": options.bytes}
+    refused |= {"hold-size": options.size, "hold-features": options.families}
+    for name in (name for name, value in refused.items() if value is not None):
+        raise InputError(f"--{name} is only for trees; an LMLML engine is sized by its model")
+    limits, lanes = dict(packed.needs), options.lanes or METRIC_LANES
+    if "max_pixel_words" in limits and options.pixels:
+        raise InputError("--pixels is only for descriptors, and this model projects pixels")
+    if not options.snug:
+        limits |= {name: _whole_blocks(limits[name]) for name in METRIC_DEPTHS if name in limits}
+        banks, rest = divmod(limits["max_weight_words"] - 1, BANK_WORDS)
+        limits["max_weight_words"] = banks * BANK_WORDS + _whole_blocks(rest + 1)
+    rows = max(-(-(options.prototypes or PROTOTYPES) // lanes) * packed.words, limits["max_words"])
+    return MetricCapacity(
+        limits=limits, lanes=lanes, gallery_words=_whole_blocks(rows), pixels=options.pixels or 1
     )
 
 

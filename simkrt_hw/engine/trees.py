@@ -9,7 +9,7 @@ from ..gateware.engine.trees.distances import record_steps
 from ..gateware.engine.trees.layout import TABLES
 from ..gateware.registers import LIMITS, Arch
 from .features import FeatureLayout
-from .packed import Packed, Work
+from .packed import Packed, Work, score_one
 from .splits import Row, label, schedule
 
 # Cycles that a pass and a group take beyond their steps.
@@ -37,7 +37,7 @@ def pack_trees(model: IntegerModel, threshold: int | None = None) -> Packed:
         measure + PASS_OVERHEAD,
         len(rows) + GROUP_OVERHEAD,
     )
-    facts = fingerprint(model), model.score_fraction_bits, threshold
+    facts = fingerprint(model), model.score_fraction_bits, score_one(model), threshold
     return Packed(Arch.ENGINE, shape, *facts, needs, tables, work, layout.describe)
 
 

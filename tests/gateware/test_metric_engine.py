@@ -1,0 +1,156 @@
+"""The bare LMLML engine against the integer model, in Amaranth's simulator."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from simkrt_hw.engine.methods import pack
+from simkrt_hw.engine.sizing import EngineOptions, choose_capacity
+from simkrt_hw.gateware.engine.core import Engine
+from simkrt_hw.gateware.engine.metrics.layout import BANK_WORDS, WEIGHTS_A_WORD
+from simkrt_hw.gateware.engine.store import Task, gallery_rows
+from simkrt_hw.sim import engine_bench
+from simkrt_hw.sim.engine_bench import Job
+from simkrt_model.descriptors.base import Feature
+from simkrt_model.descriptors.covariance import LogCovariance
+from simkrt_model.descriptors.haar import Haar
+from simkrt_model.descriptors.hog import Hog
+from simkrt_model.formats import Formats
+from simkrt_model.images import Preprocessing
+from simkrt_model.lmlml import arithmetic as fixed
+from simkrt_model.lmlml.arithmetic import Layer
+from simkrt_model.lmlml.inputs import Descriptors, Pixels
+from simkrt_model.lmlml.model import IntegerMetricModel
+from simkrt_model.pixels import Rect
+from tests import strategies
+
+FEW = max(settings.default.max_examples // 4, 1)
+# Powers of two by which a layer's results exceed their usual size: the last ones saturate.
+LOUDNESS = st.sampled_from([0, 0, -3, 2, 12])
+
+
+def layer(rng, rows, inputs, usual, bits, louder=0, biased=True):
+    """Random weights, shifted so that ``inputs`` give results of about ``usual``."""
+    weights = rng.integers(-128, 128, (rows, inputs.shape[1])).astype(np.int8)
+    size = np.abs(inputs.astype(np.int64) @ weights.T).mean() + 1 if rows else 1
+    shift = int(np.clip(round(math.log2(size / usual)) - louder, 0, fixed.MAX_SHIFT))
+    return Layer(weights, rng.integers(-int(size), int(size), rows) * biased, shift, bits)
+
+
+def random_model(images, features, dimensions, ranks, normalise, formats, seed, louder=(0, 0, 0)):
+    rng, (_, height, width, channels) = np.random.default_rng(seed), images.shape
+    inputs = Descriptors(features) if features else Pixels(images[0].size)
+    values = inputs.fixed(images, formats)
+    projection = layer(rng, dimensions, values, 300, fixed.POINT_BITS, louder[0])
+    points = fixed.unit_length(projection(values)) if normalise else projection(values)
+    return IntegerMetricModel(
+        *(Preprocessing(width, height, channels), inputs, normalise, ranks, 1.0, formats),
+        projection=projection,
+        factors=layer(rng, sum(ranks), points, 30, fixed.ELEMENT_BITS, louder[1], biased=False),
+        gate=layer(rng, len(ranks) - 1, points, 40, fixed.LOGIT_BITS, louder[2]),
+    )
+
+
+def check(
+    model, prototypes, queries, options, stall=0.0, seed=0, tasks=(Task.SEARCH, Task.COMPARE)
+):
+    """The gallery is there from the start, but for its first prototype, which is enrolled."""
+    packed, count = pack(model), len(prototypes)
+    capacity = choose_capacity(packed, replace(options, prototypes=max(count, 1), snug=True))
+    known = packed.describe(prototypes) if count else np.empty((0, packed.words), np.uint32)
+    rows = gallery_rows(known * (np.arange(count) > 0)[:, None], capacity.lanes)
+    fetched = {Task.SEARCH: [], Task.COMPARE: known.ravel().tolist()}
+    jobs, expected = [Job(Task.ENROL, image) for image in prototypes[:1]], [[]] * min(count, 1)
+    for query in queries:
+        repeated = np.broadcast_to(query, prototypes.shape)
+        jobs += [Job(task, query, count, fetched[task]) for task in tasks]
+        expected += [model.score_images(repeated, prototypes).tolist() if count else []] * len(
+            tasks
+        )
+    work = packed.work
+    patience = 20 * (work.scan[1] + work.describe + (count + 1) * work.measure)
+    engine = Engine(capacity, packed.contents, rows)
+    results = engine_bench.run(engine, jobs, patience=patience, stall=stall, seed=seed)
+    descriptions = packed.describe(np.array([job.image for job in jobs])).tolist()
+    assert [result.description for result in results] == descriptions
+    assert [result.scores for result in results] == expected
+
+
+def check_drawn(data, size, features):
+    lanes = data.draw(st.integers(1, 3))
+    count = data.draw(st.sampled_from([lanes + 1, 1, 0, 2 * lanes]))
+    images = data.draw(strategies.images(size.shape, count + 1))
+    ranks = st.lists(st.integers(1, 6), min_size=3, max_size=5) | st.tuples(st.integers(1, 9))
+    model = random_model(
+        *(images, features, data.draw(st.sampled_from([5, 1, 4, 9])), tuple(data.draw(ranks))),
+        *(data.draw(st.booleans()), data.draw(strategies.formats), data.draw(strategies.seeds)),
+        data.draw(st.tuples(LOUDNESS, LOUDNESS, LOUDNESS)),
+    )
+    pixels = data.draw(st.sampled_from([1, 2, 4])) if features else None
+    noise = data.draw(strategies.stalls), data.draw(strategies.seeds)
+    check(model, images[1:], images[:1], EngineOptions(lanes, pixels), *noise)
+
+
+@settings(max_examples=FEW * 2)
+@given(st.data(), strategies.sizes)
+def test_drawn_models_of_pixels_equal_the_model(data, size):
+    check_drawn(data, size, ())
+
+
+@settings(max_examples=FEW)
+@given(st.data(), strategies.engine_models(splits=(0, 0), count=(1, 1)))
+def test_drawn_models_of_descriptors_equal_the_model(data, trees):
+    check_drawn(data, trees.preprocessing, trees.features)
+
+
+def test_every_family_at_once_and_out_of_order():
+    whole, part = Rect(0, 0, 6, 6), Rect(2, 0, 4, 4)
+    kinds = (Haar(), whole), (LogCovariance(), whole), (Hog(6), part), (Haar("edge-y"), part)
+    features = [Feature(*each) for each in (*kinds, (Haar("diagonal"), part))]
+    images = np.random.default_rng(0).integers(0, 256, (2, 6, 6, 1), np.uint8)
+    model = random_model(images, features, 4, (4, 2, 2), True, Formats(), 0)
+    check(model, images[1:], images[:1], EngineOptions(1), tasks=[Task.SEARCH])
+
+
+def test_weights_run_on_from_bank_to_bank():
+    images = np.random.default_rng(0).integers(0, 256, (2, 16, 16, 1), np.uint8)
+    dimensions = BANK_WORDS * WEIGHTS_A_WORD // images[0].size + 1
+    model = random_model(images, (), dimensions, (3, 1), True, Formats(), 0)
+    check(model, images[:0], images[:1], EngineOptions(1), tasks=[Task.SEARCH])
+
+
+@pytest.mark.parametrize(("normalise", "shift"), [(False, 0), (True, 0), (True, fixed.MAX_SHIFT)])
+def test_the_largest_weights_biases_and_distances_overflow_nothing(normalise, shift):
+    black, white = images = strategies.extreme_images((4, 4, 1))[:2]
+    model = random_model(images, (), 4, (4, 4, 4), normalise, Formats(), 0)
+    if shift:
+        biases = np.array([-1, 1, -1, 1]) * (2 ** (fixed.BIAS_BITS - 1) - 2**30)
+    else:
+        biases = np.full(4, 64 * int(white.sum()))
+
+    def extreme(layer, **changes):
+        return replace(
+            layer, **{"weights": np.full_like(layer.weights, -128), "shift": 0} | changes
+        )
+
+    model = replace(
+        model,
+        projection=extreme(model.projection, biases=biases, shift=shift),
+        factors=extreme(model.factors) if not shift else model.factors,
+        gate=extreme(model.gate),
+    )
+    if not shift:
+        assert model.score_images(black[None], white[None]) == -(128 + 256) * 4 * 255**2
+    check(model, images, images[:1], EngineOptions(1))
+
+
+def test_scores_wait_while_results_are_left_unread():
+    images = np.random.default_rng(0).integers(0, 256, (4, 4, 4, 1), np.uint8)
+    model = random_model(images, (), 2, (2,), False, Formats(), 0)
+    # Each prototype beats the one before or equals it, which keeps the ranker at its slowest.
+    order = np.argsort(model.score_images(images[[0] * 4], images))
+    check(model, images[order.repeat(30)], images[:1], EngineOptions(3), tasks=[Task.SEARCH])
