@@ -1,0 +1,109 @@
+"""The engine for the scored USPS model: simulated, synthesised, and placed and routed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from simkrt_hw import architecture, budget, fit, system
+from simkrt_hw.engine.methods import pack
+from simkrt_hw.gateware.registers import WORD_BYTES, image_words
+from simkrt_hw.platforms.stratix2 import STRATIX2
+from simkrt_hw.platforms.ulx3s import ULX3S_85F
+from simkrt_hw.shell import board_parts
+from simkrt_hw.simulation import Options
+from simkrt_hw.synthesis import synthesise
+from simkrt_hw.system_simulation import simulate
+from simkrt_model.dataset import Dataset
+from simkrt_model.errors import FitError
+from simkrt_model.lmlml.model import MetricModel
+
+from . import data
+from .lmlml import usps_model
+from .tables import Table
+
+NEEDS = {data.USPS}
+PROJECT = Path("build/ulx3s-lmlml")
+# (queries, prototypes, the chance of a wait state)
+RUNS = ((50, 100, 0.0), (20, 500, 0.0), (20, 200, 0.3))
+
+
+def run(root: Path) -> Iterator[Table]:
+    model, train = usps_model(root), data.usps(root, "train")
+    yield simulation_table(model, data.usps(root, "test"), train)
+    yield stratix_table(model, len(train))
+    yield ecp5_table(model)
+
+
+def simulation_table(model: MetricModel, test: Dataset, train: Dataset) -> Table:
+    columns = ["queries", "prototypes", "held", "extra wait states", "mismatches", ""]
+    table = Table(
+        "LMLML on USPS, through the driver in Verilator",
+        [*columns, "cycles a query", "estimated with no wait states"],
+    )
+    capacity, rng = architecture.choose(model, STRATIX2), np.random.default_rng(0)
+    assert capacity
+    room = capacity.room(pack(model.quantise()).words)
+    for queries, count, stall in RUNS:
+        asked = test.subset(rng.permutation(len(test))[:queries])
+        known = train.subset(rng.permutation(len(train))[:count])
+        report = simulate(model, STRATIX2, (asked, known), Options(stall=stall), capacity=capacity)
+        table.add(
+            *(queries, count, "on chip" if count <= room else "in SDRAM", f"{stall:.0%}"),
+            *(report.mismatches, table.require(report.passed, report.complaint)),
+            f"{report.cycles_per_query:,.0f}",
+            f"{fit.estimate(model, STRATIX2, capacity, count).cycles_per_query:,}",
+        )
+    return table
+
+
+def stratix_table(model: MetricModel, prototypes: int) -> Table:
+    board, capacity = STRATIX2, architecture.choose(model, STRATIX2)
+    estimate, limits = (
+        fit.estimate(model, board, capacity, prototypes),
+        budget.capacity(board.device),
+    )
+    core = synthesise(system.emit_peripheral(model, capacity), board.device.family)
+    whole = core + board_parts(board)
+    table = Table(
+        f"Its system on the {board.device.name}, with the allowance for a Nios II",
+        ["what", "estimated", "by proxy synthesis", "the part has", ""],
+    )
+    table.notes.append(
+        f"The core alone: {core.logic:,} ALUTs and {core.registers:,} registers. "
+        f"The whole gallery: an estimated {estimate.queries_per_second:.0f} queries a second."
+    )
+    for field, name in budget.resource_names(board.device).items():
+        estimated, there = getattr(estimate.resources, field), getattr(limits, field)
+        # The proxy's memory blocks are of another size, so those are counted from their shapes.
+        proxy = None if field.endswith("blocks") else getattr(whole, field)
+        fits = estimated <= there if proxy is None else proxy <= budget.USABLE * there
+        cells = f"{estimated:,}", "" if proxy is None else f"{proxy:,}", f"{there:,}"
+        table.add(name, *cells, table.require(fits, f"too many {name}"))
+    each = image_words(model.preprocessing.shape) + pack(model.quantise()).words
+    needed, there = prototypes * each * WORD_BYTES, board.sdram.size_bytes
+    what = f"bytes of SDRAM for {prototypes:,} images and their descriptions"
+    table.add(
+        what, f"{needed:,}", "", f"{there:,}", table.require(needed <= there, f"too many {what}")
+    )
+    return table
+
+
+def ecp5_table(model: MetricModel) -> Table:
+    board, capacity = ULX3S_85F, architecture.choose(model, ULX3S_85F)
+    table = Table(
+        f"Its system on the ULX3S with the {board.device.name}",
+        ["what", "estimated", "placed and routed", "target"],
+    )
+    try:
+        system.generate_project(model, board, PROJECT, None, capacity)
+        built = board.build(PROJECT)
+    except FitError as error:
+        table.require(False, str(error))
+        return table
+    # A build that misses the board's clock raises.
+    table.add("clock (MHz)", "", built.fmax_mhz, f"{board.clock_hz / 1e6:g}: met")
+    estimated = fit.estimate(model, board, capacity).resources
+    for field, name in budget.resource_names(board.device).items():
+        table.add(name, f"{getattr(estimated, field):,}", f"{built.resources[field]:,}", "")
+    return table
