@@ -13,6 +13,8 @@ from . import (
     baselines,
     bitstream,
     data,
+    engine,
+    engine_area,
     fitting,
     headline,
     lfw,
@@ -46,6 +48,8 @@ SECTIONS = {
     "area": area,
     "bitstream": bitstream,
     "response": response,
+    "engine": engine,
+    "engine-area": engine_area,
 }
 
 
