@@ -25,7 +25,7 @@ from .tables import Table
 NEEDS = {data.USPS}
 PROJECT = Path("build/ulx3s-lmlml")
 # (queries, prototypes, the chance of a wait state)
-RUNS = ((50, 100, 0.0), (20, 500, 0.0), (20, 200, 0.3))
+RUNS = ((40, 50, 0.0), (10, 300, 0.0), (10, 100, 0.3))
 
 
 def run(root: Path) -> Iterator[Table]:

@@ -36,6 +36,8 @@ DEFAULT_FAMILIES = ("hog", "haar")
 HOG_BINS = 8
 # Projecting a query takes longer than one lane takes over a gallery on chip.
 METRIC_LANES = 1
+# The weights take many block RAMs already, and an ECP5's clock falls as more are used.
+METRIC_PROTOTYPES = 48
 METRIC_DEPTHS = ("max_words", "max_pixel_words", "max_feature_words", "max_inputs")
 
 
@@ -108,7 +110,8 @@ def _metric_capacity(packed: Packed, options: EngineOptions) -> Capacity:
         limits |= {name: _whole_blocks(limits[name]) for name in METRIC_DEPTHS if name in limits}
         banks, rest = divmod(limits["max_weight_words"] - 1, BANK_WORDS)
         limits["max_weight_words"] = banks * BANK_WORDS + _whole_blocks(rest + 1)
-    rows = max(-(-(options.prototypes or PROTOTYPES) // lanes) * packed.words, limits["max_words"])
+    groups = -(-(options.prototypes or METRIC_PROTOTYPES) // lanes)
+    rows = max(groups * packed.words, limits["max_words"])
     return MetricCapacity(
         limits=limits, lanes=lanes, gallery_words=_whole_blocks(rows), pixels=options.pixels or 1
     )

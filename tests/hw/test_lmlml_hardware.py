@@ -1,6 +1,7 @@
 """The hardware commands and the C driver, on LMLML models."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,6 @@ from simkrt_hw.gateware.avalon import READ_LATENCY
 from simkrt_hw.gateware.registers import ADDRESS_BITS, Arch
 from simkrt_hw.platforms.stratix2 import STRATIX2
 from simkrt_hw.sim import verilator
-from simkrt_hw.sim.serial_bench import SimulatedPort
 from simkrt_model import InputError, load_model
 from simkrt_model.layouts import list_images
 from tests.helpers import FILES, figures, needs_verilator, refusal, simkrt
@@ -105,6 +105,8 @@ def test_what_is_not_for_lmlml_is_refused(pixels, options, message, tmp_path):
     ],
 )
 def test_a_board_refuses_the_other_method(arch, path, message, monkeypatch):
+    port = SimpleNamespace(name="a board")
+    monkeypatch.setattr(on_board, "Link", lambda port: SimpleNamespace(port=port))
     monkeypatch.setattr(on_board, "identify", lambda link: (arch, 1 << 20))
     with pytest.raises(InputError, match=message):
-        on_board.connect(load_model(path).quantise(), SimulatedPort(None, None))
+        on_board.connect(load_model(path).quantise(), port)
