@@ -80,7 +80,8 @@ def stratix_table(model: MetricModel, prototypes: int) -> Table:
         fits = estimated <= there if proxy is None else proxy <= budget.USABLE * there
         cells = f"{estimated:,}", "" if proxy is None else f"{proxy:,}", f"{there:,}"
         table.add(name, *cells, table.require(fits, f"too many {name}"))
-    each = image_words(model.preprocessing.shape) + pack(model.quantise()).words
+    packed = pack(model.quantise())
+    each = image_words(packed.shape) + packed.words
     needed, there = prototypes * each * WORD_BYTES, board.sdram.size_bytes
     what = f"bytes of SDRAM for {prototypes:,} images and their descriptions"
     table.add(

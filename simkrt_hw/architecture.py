@@ -8,12 +8,13 @@ from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 
 from . import fit
-from .engine.methods import for_network, pack
+from .engine.methods import pack
 from .engine.packed import Packed
 from .engine.sizing import EngineOptions, choose_capacity
 from .gateware.engine.core import Capacity
 from .gateware.registers import shortages
 from .platforms.board import Board
+from .suitability import for_network
 
 ARCHITECTURES = ("auto", "network", "engine")
 # (lanes, prototypes on chip, snug), for a part that the usual engine is too large for.

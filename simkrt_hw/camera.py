@@ -20,6 +20,7 @@ from .gateware.engine.core import Engine
 from .gateware.engine.store import gallery_rows
 from .gateware.registers import MATCHES, shortages
 from .gateware.verilog import component_verilog
+from .suitability import image_of
 
 TOP = "simkrt_camera"
 HEADER = """\
@@ -46,10 +47,10 @@ class Camera:
         return Rect(*(self.window or (0, 0, *self.frame)))
 
     def scaling(self, model: AnyModel) -> Scaling:
-        return scaling(model.preprocessing, self.frame, self.region)
+        return scaling(image_of(model), self.frame, self.region)
 
     def channels_for(self, model: AnyModel) -> int:
-        return self.channels or model.preprocessing.channels
+        return self.channels or image_of(model).channels
 
 
 def build_recogniser(

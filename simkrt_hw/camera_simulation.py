@@ -20,6 +20,7 @@ from .engine.sizing import EngineOptions
 from .sim import camera_bench, verilator
 from .sim.camera_bench import Event, Frame, Timing
 from .simulation import Options
+from .suitability import image_of
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +130,7 @@ def expected(
     for pixels, label in frames:
         window = pixels[top : top + height, left : left + width]
         picture = Image.fromarray(window.squeeze(2) if window.shape[2] == 1 else window)
-        image = model.preprocessing(picture)[None]
+        image = image_of(model)(picture)[None]
         if label is not None:
             prototypes, labels = np.concatenate([prototypes, image]), np.append(labels, label)
             yield Event("enrolled")

@@ -15,6 +15,7 @@ from .gateware.registers import Arch, image_words
 from .platforms import driver
 from .platforms.software.sources import software_files
 from .platforms.templating import render
+from .suitability import image_of
 
 BUILT_IN = "simkrt_packed_model"
 
@@ -58,8 +59,8 @@ def _model_header(model: AnyModel, arch: Arch, description_words: int) -> str:
         "firmware/simkrt_model.h.jinja",
         arch=arch,
         fingerprint=fingerprint(integer),
-        image=model.preprocessing,
-        words=image_words(model.preprocessing.shape),
+        image=image_of(model),
+        words=image_words(image_of(model).shape),
         description_words=description_words,
         one=packed.score_one(integer),
         threshold=threshold,

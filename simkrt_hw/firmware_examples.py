@@ -12,6 +12,7 @@ from simkrt_model.model import IntegerModel
 from .platforms import driver
 from .platforms.c_text import numbers, string_literal
 from .platforms.templating import render
+from .suitability import image_of
 
 FILES = ("simkrt_examples.h", "simkrt_examples.c")
 MAX_QUERIES = 4
@@ -19,7 +20,7 @@ NEIGHBORS = 3
 
 
 def example_files(model: AnyIntegerModel, gallery: Dataset | None) -> dict[str, str]:
-    gallery = gallery or _synthetic(model.preprocessing.shape)
+    gallery = gallery or _synthetic(image_of(model).shape)
     facts = {
         "gallery": gallery,
         "names": [string_literal(name) for name in gallery.classes],

@@ -14,7 +14,7 @@ from simkrt_model.model import Model
 from . import advice, area
 from .budget import exceeded, placed
 from .engine import area as engine_area
-from .engine.methods import for_network, pack
+from .engine.methods import pack
 from .engine.metrics import SMALLER_MODEL
 from .engine.packed import Packed
 from .engine.speed import query_cycles
@@ -25,6 +25,7 @@ from .platforms.board import Board
 from .platforms.sdram import Sdram
 from .resources import Resources
 from .shell import board_parts, surroundings
+from .suitability import for_network, image_of
 
 NO_ROOM = "Fewer splits will not help: train with a smaller --size, or use a larger board."
 SMALLER_ENGINE = (
@@ -106,7 +107,7 @@ def check_fits(
 
 
 def check_image_memory(model: AnyModel, board: Board) -> None:
-    for shortage in _image_shortage(model.preprocessing.shape, board):
+    for shortage in _image_shortage(image_of(model).shape, board):
         raise FitError(f"{board.name}: the model needs {shortage}. {NO_ROOM}")
 
 

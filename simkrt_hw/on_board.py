@@ -14,6 +14,7 @@ from .fingerprint import fingerprint
 from .gateware.registers import MATCHES, Arch
 from .platforms.serial_driver import Coprocessor, EngineBoard, NetworkBoard, Ranking, identify
 from .platforms.serial_link import Link, Port
+from .suitability import image_of
 
 UNRANKED = np.iinfo(np.int64).min
 METHODS = {Arch.ENGINE: "trees", Arch.METRIC_ENGINE: "LMLML"}
@@ -25,7 +26,7 @@ def check_neighbors(neighbors: int) -> None:
 
 def connect(model: AnyIntegerModel, port: Port) -> Coprocessor:
     """A network must hold ``model``; an engine is given it."""
-    link, shape = Link(port), model.preprocessing.shape
+    link, shape = Link(port), image_of(model).shape
     arch, memory_words = identify(link)
     if arch == Arch.NETWORK:
         network = NetworkBoard(link, shape, memory_words)

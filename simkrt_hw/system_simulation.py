@@ -28,6 +28,7 @@ from .platforms.serial_board import SerialBoard
 from .sim import serial_bench, system_bench, verilator
 from .sim.system_bench import NO_THRESHOLD, Answer, Outcome, Session
 from .simulation import DEFAULT_COMPARISONS, Options
+from .suitability import image_of
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +149,7 @@ def run_with_sdram(
     model: AnyModel, session: Session, chip: Sdram, clock_hz: int, capacity: Capacity | None = None
 ) -> Outcome:
     count, described = len(session.labels), pack(model.quantise()).words if capacity else 0
-    words = 1 + (count + QUEUE) * image_words(model.preprocessing.shape) + count * described
+    words = 1 + (count + QUEUE) * image_words(image_of(model).shape) + count * described
     check_sdram(words, f"{count:,} prototypes and their queries", chip)
     return system_bench.run(build_with_driver(model, capacity), [session], chip, clock_hz)[0]
 

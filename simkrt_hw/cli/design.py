@@ -50,6 +50,8 @@ def _hold(name: str, text: str, usual: object, **options: Any) -> Callable:
 
 
 _ROOMY = sizing.ROOMY
+_LANES = f"{sizing.LANES}; for LMLML, {sizing.METRIC_LANES}"
+_PROTOTYPES = f"{sizing.PROTOTYPES}; for LMLML, {sizing.METRIC_PROTOTYPES}"
 _OPTIONS = (
     click.option(
         "--arch",
@@ -58,12 +60,12 @@ _OPTIONS = (
         help="auto is the network where it fits, and else the engine.",
     ),
     click.option(
-        "--lanes", type=int, help=f"Engine: prototypes scored at once.  [default: {sizing.LANES}]"
+        "--lanes", type=int, help=f"Engine: prototypes scored at once.  [default: {_LANES}]"
     ),
     click.option(
         "--pixels", type=int, help="Engine: grey pixels a clock: 1, 2 or 4.  [default: 1]"
     ),
-    _hold("prototypes", "prototypes on chip.", sizing.PROTOTYPES, type=int),
+    _hold("prototypes", "prototypes on chip.", _PROTOTYPES, type=int),
     _hold("splits", "the most splits.", _ROOMY["max_steps"], type=int),
     _hold("bytes", "the largest description.", _ROOMY["max_words"] * WORD_BYTES, type=int),
     _hold("size", "the largest image.", "{max_width}x{max_height}".format(**_ROOMY), type=Size()),

@@ -23,6 +23,7 @@ from ..gateware.engine.core import Capacity
 from ..gateware.registers import LIMITS, image_words
 from ..platforms.board import Board
 from ..platforms.catalogue import blaming, find_board
+from ..suitability import for_network, image_of
 from .camera import camera_options
 from .common import (
     PATH,
@@ -114,7 +115,7 @@ def generate(
         log.info("Generating Verilog")
         top, paths = system.TOP, system.generate_engine(model, capacity, output)
     else:
-        model = methods.for_network(model)
+        model = for_network(model)
         data = None if data_path is None else load_data(data_path, model)
         _warn_if_large(model, model_path)
         log.info("Generating Verilog")
@@ -214,7 +215,7 @@ def _write_project(
             "%s: %s has no firmware; give the gallery to classify", gallery_path, board.name
         )
     elif gallery and board.sdram:
-        words = EXAMPLE_COPIES * len(gallery) * image_words(model.preprocessing.shape)
+        words = EXAMPLE_COPIES * len(gallery) * image_words(image_of(model).shape)
         what = f"{gallery_path}: the example program's {EXAMPLE_COPIES} copies of each image"
         check_sdram(words, what, board.sdram)
     log.info("Generating the project")

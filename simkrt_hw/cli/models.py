@@ -12,11 +12,10 @@ import click
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.formats import WIDTH_RANGES, Formats
-from simkrt_model.images import Preprocessing
 from simkrt_model.methods import AnyModel
 from simkrt_model.modelfile import load_model
 
-from ..engine.metrics import NO_VECTORS
+from ..suitability import image_of
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +60,10 @@ def open_model(path: Path, group: str | None) -> AnyModel:
 
 
 def for_hardware(model: AnyModel, path: Path) -> AnyModel:
-    if not isinstance(model.preprocessing, Preprocessing):
-        raise InputError(f"{path}: {NO_VECTORS}")
+    try:
+        image_of(model)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     return model
 
 

@@ -13,11 +13,11 @@ from .. import camera_simulation, simulation, system_simulation
 from ..camera import Camera
 from ..camera_simulation import CameraReport
 from ..engine import simulation as engine_simulation
-from ..engine.methods import for_network
 from ..gateware.registers import MATCHES
 from ..platforms.board import Board
 from ..platforms.catalogue import find_board
 from ..simulation import Options, Report
+from ..suitability import for_network
 from ..system_simulation import SystemReport
 from .camera import camera_options
 from .common import (

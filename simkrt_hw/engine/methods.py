@@ -1,8 +1,7 @@
 """Each method's way onto the engine."""
 
-from simkrt_model.errors import InputError
-from simkrt_model.methods import AnyIntegerModel, AnyModel
-from simkrt_model.model import IntegerModel, Model
+from simkrt_model.methods import AnyIntegerModel
+from simkrt_model.model import IntegerModel
 
 from .metrics import pack_metrics
 from .packed import Packed
@@ -15,9 +14,3 @@ def pack(model: AnyIntegerModel, threshold: float | None = None) -> Packed:
     if isinstance(model, IntegerModel):
         return pack_trees(model, least)
     return pack_metrics(model, least)
-
-
-def for_network(model: AnyModel) -> Model:
-    if not isinstance(model, Model):
-        raise InputError("an LMLML model runs on an engine only; leave out --arch network")
-    return model

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simkrt_model.errors import FitError, InputError
-from simkrt_model.images import Preprocessing
+from simkrt_model.errors import FitError
 from simkrt_model.lmlml import arithmetic as fixed
 from simkrt_model.lmlml.arithmetic import Layer
 from simkrt_model.lmlml.inputs import Descriptors
@@ -21,12 +20,12 @@ from ..gateware.engine.metrics.layout import BANK_WORDS, ELEMENTS_A_WORD, WEIGHT
 from ..gateware.engine.tables import Contents
 from ..gateware.engine.trees.layout import PIXELS_A_CLOCK
 from ..gateware.registers import WORD_BYTES, Arch, image_words
+from ..suitability import image_of
 from .features import FeatureLayout
 from .packed import Packed, Work, score_one
 
 # Cycles beyond their words: of a layer, of a normalisation's root and division, and of a pass.
 LAYER_OVERHEAD, NORMALISE_OVERHEAD, PASS_OVERHEAD = 22, 44, 3
-NO_VECTORS = "an LMLML model of vectors, but hardware takes images; use it in software"
 SMALLER_MODEL = "Train with fewer --dimensions or --local-metrics, a lower --rank, or fewer inputs."
 
 
@@ -43,9 +42,7 @@ class Source(NamedTuple):
 
 
 def pack_metrics(model: IntegerMetricModel, threshold: int | None = None) -> Packed:
-    if not isinstance(model.preprocessing, Preprocessing):
-        raise InputError(NO_VECTORS)
-    shape, inputs = model.preprocessing.shape, model.inputs
+    shape, inputs = image_of(model).shape, model.inputs
     source = _features(model, inputs, shape) if isinstance(inputs, Descriptors) else _pixels(shape)
     layers = list(_layers(model, source))
     weights = np.concatenate([_as_words(layer.weights).ravel() for _, layer in layers])

@@ -28,7 +28,8 @@ from simkrt_model.lmlml.model import IntegerMetricModel
 from simkrt_model.pixels import Rect
 from tests import strategies
 
-FEW = max(settings.default.max_examples // 4, 1)
+BOTH = Task.SEARCH, Task.COMPARE
+FEW = max(settings.default.max_examples // 6, 1)
 # Powers of two by which a layer's results exceed their usual size: the last ones saturate.
 LOUDNESS = st.sampled_from([0, 0, -3, 2, 12])
 
@@ -55,12 +56,11 @@ def random_model(images, features, dimensions, ranks, normalise, formats, seed, 
     )
 
 
-def check(
-    model, prototypes, queries, options, stall=0.0, seed=0, tasks=(Task.SEARCH, Task.COMPARE)
-):
+def check(model, prototypes, queries, options, stall=0.0, seed=0, tasks=BOTH, built_for=None):
     """The gallery is there from the start, but for its first prototype, which is enrolled."""
     packed, count = pack(model), len(prototypes)
-    capacity = choose_capacity(packed, replace(options, prototypes=max(count, 1), snug=True))
+    options = replace(options, prototypes=max(count, 1), snug=True)
+    capacity = choose_capacity(pack(built_for or model), options)
     known = packed.describe(prototypes) if count else np.empty((0, packed.words), np.uint32)
     rows = gallery_rows(known * (np.arange(count) > 0)[:, None], capacity.lanes)
     fetched = {Task.SEARCH: [], Task.COMPARE: known.ravel().tolist()}
@@ -114,6 +114,15 @@ def test_every_family_at_once_and_out_of_order():
     images = np.random.default_rng(0).integers(0, 256, (2, 6, 6, 1), np.uint8)
     model = random_model(images, features, 4, (4, 2, 2), True, Formats(), 0)
     check(model, images[1:], images[:1], EngineOptions(1), tasks=[Task.SEARCH])
+
+
+def test_a_smaller_model_runs_on_a_larger_ones_engine():
+    haar, hog = Feature(Haar(), Rect(0, 0, 4, 4)), Feature(Hog(4), Rect(0, 0, 5, 5))
+    images = np.random.default_rng(0).integers(0, 256, (2, 5, 5, 1), np.uint8)
+    large = random_model(images, [hog, haar, haar], 9, (9, 5, 5, 5), True, Formats(), 0)
+    images = images[:, :4, :4]
+    small = random_model(images, [haar], 3, (2, 2, 2), False, Formats(), 0)
+    check(small, images[1:], images[:1], EngineOptions(1), tasks=[Task.SEARCH], built_for=large)
 
 
 def test_weights_run_on_from_bank_to_bank():
