@@ -8,7 +8,7 @@ from pathlib import Path
 from simkrt_model.dataset import Dataset
 from simkrt_model.errors import FitError, InputError, check_range
 from simkrt_model.files import write_together
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 from simkrt_model.pixels import Rect
 from simkrt_model.scaling import Scaling, scaling
 
@@ -20,6 +20,7 @@ from .gateware.engine.core import Engine
 from .gateware.engine.store import gallery_rows
 from .gateware.registers import MATCHES, shortages
 from .gateware.verilog import component_verilog
+from .suitability import image_of
 
 TOP = "simkrt_camera"
 HEADER = """\
@@ -45,15 +46,15 @@ class Camera:
     def region(self) -> Rect:
         return Rect(*(self.window or (0, 0, *self.frame)))
 
-    def scaling(self, model: Model) -> Scaling:
-        return scaling(model.preprocessing, self.frame, self.region)
+    def scaling(self, model: AnyModel) -> Scaling:
+        return scaling(image_of(model), self.frame, self.region)
 
-    def channels_for(self, model: Model) -> int:
-        return self.channels or model.preprocessing.channels
+    def channels_for(self, model: AnyModel) -> int:
+        return self.channels or image_of(model).channels
 
 
 def build_recogniser(
-    model: Model, gallery: Dataset, camera: Camera, options: EngineOptions
+    model: AnyModel, gallery: Dataset, camera: Camera, options: EngineOptions
 ) -> Recogniser:
     """The model cannot change, and a frame is long, so by default the engine is the least."""
     check_range("neighbors", camera.neighbors, 1, MATCHES)
@@ -85,7 +86,9 @@ def build_recogniser(
     )
 
 
-def emit_recogniser(model: Model, gallery: Dataset, camera: Camera, options: EngineOptions) -> str:
+def emit_recogniser(
+    model: AnyModel, gallery: Dataset, camera: Camera, options: EngineOptions
+) -> str:
     recogniser = build_recogniser(model, gallery, camera, options)
     header = HEADER.format(
         window=",".join(map(str, camera.region)),
@@ -99,7 +102,7 @@ def emit_recogniser(model: Model, gallery: Dataset, camera: Camera, options: Eng
 
 
 def generate(
-    model: Model, gallery: Dataset, camera: Camera, options: EngineOptions, folder: Path
+    model: AnyModel, gallery: Dataset, camera: Camera, options: EngineOptions, folder: Path
 ) -> list[Path]:
     """Write the Verilog, which is listed first, and the names of its labels."""
     names = io.StringIO()

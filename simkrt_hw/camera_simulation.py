@@ -12,7 +12,7 @@ from simkrt_model.dataset import Dataset
 from simkrt_model.errors import check_range
 from simkrt_model.evaluation import scorer, true_labels
 from simkrt_model.knn import NOBODY, vote
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 
 from .camera import TOP, Camera, emit_recogniser
 from .engine.methods import pack
@@ -20,6 +20,7 @@ from .engine.sizing import EngineOptions
 from .sim import camera_bench, verilator
 from .sim.camera_bench import Event, Frame, Timing
 from .simulation import Options
+from .suitability import image_of
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class CameraReport:
 
 
 def simulate(
-    model: Model,
+    model: AnyModel,
     images: tuple[Dataset, Dataset],
     camera: Camera,
     engine: EngineOptions,
@@ -100,7 +101,7 @@ def simulate(
     )
 
 
-def frame_cycles(model: Model, prototypes: int) -> int:
+def frame_cycles(model: AnyModel, prototypes: int) -> int:
     """More than one lane takes for a frame, with its vote."""
     work = pack(model.quantise()).work
     each = max(work.measure, work.score) + 100
@@ -120,7 +121,7 @@ def in_frame(
 
 
 def expected(
-    model: Model, gallery: Dataset, camera: Camera, frames: Sequence[Frame]
+    model: AnyModel, gallery: Dataset, camera: Camera, frames: Sequence[Frame]
 ) -> Iterator[Event]:
     """What software makes of each frame's window, as if it were a file."""
     integer, (left, top, width, height) = model.quantise(), camera.region
@@ -129,7 +130,7 @@ def expected(
     for pixels, label in frames:
         window = pixels[top : top + height, left : left + width]
         picture = Image.fromarray(window.squeeze(2) if window.shape[2] == 1 else window)
-        image = model.preprocessing(picture)[None]
+        image = image_of(model)(picture)[None]
         if label is not None:
             prototypes, labels = np.concatenate([prototypes, image]), np.append(labels, label)
             yield Event("enrolled")

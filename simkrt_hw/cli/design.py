@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from simkrt_model.model import Model
+from simkrt_model.methods import AnyModel
 
 from .. import architecture
 from ..engine import sizing
@@ -35,7 +35,7 @@ class Wanted:
     arch: str
     engine: EngineOptions
 
-    def choose(self, model: Model, board: Board | None) -> Capacity | None:
+    def choose(self, model: AnyModel, board: Board | None) -> Capacity | None:
         """With no board, the choice is made as for the home one."""
         return architecture.choose(model, board or find_board(HOME_BOARD), self.arch, self.engine)
 
@@ -50,6 +50,8 @@ def _hold(name: str, text: str, usual: object, **options: Any) -> Callable:
 
 
 _ROOMY = sizing.ROOMY
+_LANES = f"{sizing.LANES}; for LMLML, {sizing.METRIC_LANES}"
+_PROTOTYPES = f"{sizing.PROTOTYPES}; for LMLML, {sizing.METRIC_PROTOTYPES}"
 _OPTIONS = (
     click.option(
         "--arch",
@@ -58,12 +60,12 @@ _OPTIONS = (
         help="auto is the network where it fits, and else the engine.",
     ),
     click.option(
-        "--lanes", type=int, help=f"Engine: prototypes scored at once.  [default: {sizing.LANES}]"
+        "--lanes", type=int, help=f"Engine: prototypes scored at once.  [default: {_LANES}]"
     ),
     click.option(
         "--pixels", type=int, help="Engine: grey pixels a clock: 1, 2 or 4.  [default: 1]"
     ),
-    _hold("prototypes", "prototypes on chip.", sizing.PROTOTYPES, type=int),
+    _hold("prototypes", "prototypes on chip.", _PROTOTYPES, type=int),
     _hold("splits", "the most splits.", _ROOMY["max_steps"], type=int),
     _hold("bytes", "the largest description.", _ROOMY["max_words"] * WORD_BYTES, type=int),
     _hold("size", "the largest image.", "{max_width}x{max_height}".format(**_ROOMY), type=Size()),
@@ -93,7 +95,7 @@ def arch_options(command: Callable) -> Callable:
     return gathering
 
 
-def arch_figures(model: Model, capacity: Capacity | None) -> dict[str, Any]:
+def arch_figures(model: AnyModel, capacity: Capacity | None) -> dict[str, Any]:
     if capacity is None:
         return {"arch": "network"}
     room = capacity.room(pack(model.quantise()).words)

@@ -13,8 +13,9 @@ from simkrt_model.dataset import Dataset
 from simkrt_model.errors import InputError, check_range
 from simkrt_model.formats import WIDTH_RANGES, Formats
 from simkrt_model.methods import AnyModel
-from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
+
+from ..suitability import image_of
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +54,16 @@ def refuse_options(options: Mapping[str, Any], purpose: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} is only for {purpose}")
 
 
-def open_model(path: Path, group: str | None) -> Model:
+def open_model(path: Path, group: str | None) -> AnyModel:
     """As ``open_any_model``, for hardware."""
     return for_hardware(open_any_model(path, group), path)
 
 
-def for_hardware(model: AnyModel, path: Path) -> Model:
-    if not isinstance(model, Model):
-        raise InputError(f"{path}: an LMLML model; this release makes hardware of trees only")
+def for_hardware(model: AnyModel, path: Path) -> AnyModel:
+    try:
+        image_of(model)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     return model
 
 

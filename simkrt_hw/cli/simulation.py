@@ -17,6 +17,7 @@ from ..gateware.registers import MATCHES
 from ..platforms.board import Board
 from ..platforms.catalogue import find_board
 from ..simulation import Options, Report
+from ..suitability import for_network
 from ..system_simulation import SystemReport
 from .camera import camera_options
 from .common import (
@@ -111,7 +112,7 @@ def simulate(
         report = engine_simulation.simulate(model, images, options, neighbors, capacity)
         text = _describe_system(report, Board.clock_hz)
     else:
-        report = simulation.simulate(model, data, gallery, options)
+        report = simulation.simulate(for_network(model), data, gallery, options)
         text = describe(report)
     show(asdict(report), text + (f"\nWaveform    {waveform}" if waveform else ""), as_json)
     exit_on_mismatch(report)
