@@ -49,9 +49,9 @@ class ImageMemory(wiring.Component):
             writer, reader = bank.write_port(), bank.read_port()
             m.d.comb += [writer.addr.eq(address), writer.data.eq(word), writer.en.eq(write & here)]
             m.d.comb += [reader.addr.eq(address), reader.en.eq(~writer.en)]
-            found = register(m, reader.data, f"found{n}")
-            mine = delay(m, here, 2, f"mine{n}", reset=False)
+            found = delay(m, reader.data, 2, f"found{n}", reset=False)
+            mine = delay(m, here, 3, f"mine{n}", reset=False)
             answer = register(m, Mux(mine, found, answer), f"answer{n}")
-        valid = delay(m, bus.read & ~store.valid, len(depths) + 4, "valid")
+        valid = delay(m, bus.read & ~store.valid, len(depths) + 5, "valid")
         m.d.comb += [bus.readdata.eq(answer), bus.readdatavalid.eq(valid)]
         return m

@@ -27,7 +27,7 @@ from .driver import register_manual
 # How far the bit rate may be from the host's. Ten bits on, that is a fifth of a bit.
 BAUD_TOLERANCE = 0.02
 # (logic, registers) of the bridge, as synthesised for ECP5, and of each bank of the image memory.
-BRIDGE, BANK = (730, 540), (50, 120)
+BRIDGE, BANK = (730, 540), (50, 150)
 BITSTREAM_SUFFIXES = (".bit", ".bin", ".sof", ".fs")
 
 

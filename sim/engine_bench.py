@@ -66,7 +66,7 @@ def run(
         simulator.add_testbench(source, background=True)
 
     async def host(ctx: SimulatorContext) -> None:
-        scores, writes = engine.matcher.o, engine.describer.writes
+        scores, writes = engine.ranker.i, engine.describer.writes
         watched = [engine.done, scores.valid & scores.ready, scores.payload]
         watched += [writes.valid, writes.address, writes.word, writes.done]
         given = cycle = 0

@@ -13,8 +13,8 @@ from amaranth.lib.wiring import In, Out
 from ..avalon import WORD
 from ..ranker import Ranker
 from ..registers import INDEX_BITS, QUEUE, Arch
-from ..streams import Skid
-from .store import JOB, WRITES, Store, reads_signature
+from ..streams import Skid, channel, transfer
+from .store import BANK_LANES, JOB, WRITES, Store, reads_signature
 from .tables import MODEL, SEAL, Contents, Tables
 
 
@@ -43,13 +43,15 @@ class Matcher(wiring.Component):
 class Capacity(ABC):
     """What an engine is built to hold. ``limits`` are by the names of their registers.
 
-    Each of the ``lanes`` has ``gallery_words`` on chip. A grey image goes in ``pixels`` a clock.
+    Each of the ``lanes`` has ``gallery_words`` on chip. ``bank_lanes`` of them share a memory.
+    A grey image goes in ``pixels`` a clock.
     """
 
     limits: Mapping[str, int] = field(hash=False)
     lanes: int
     gallery_words: int
     pixels: int = 1
+    bank_lanes: int = BANK_LANES
 
     @property
     @abstractmethod
@@ -104,6 +106,7 @@ class Engine(wiring.Component):
             self.model.words,
             most=limits["max_words"],
             lanes=capacity.lanes,
+            bank_lanes=capacity.bank_lanes,
             depth=capacity.gallery_words,
             rows=rows,
         )
@@ -142,7 +145,9 @@ class Engine(wiring.Component):
     def _rank(self, m: Module) -> None:
         """The next job's scores wait in the matcher until this one's matches have been read."""
         clear, wanted = Signal(), Signal()
-        scores, ranker, given = self.matcher.o, self.ranker, self.store.counts
+        ranker, given = self.ranker, self.store.counts
+        scores = channel(self.matcher.o.payload.shape(), "scores")
+        transfer(m, [self.matcher.o], (scores, self.matcher.o.payload))
         m.submodules.ranker = ResetInserter(clear)(ranker)
         m.submodules.counts = counts = SyncFIFOBuffered(width=INDEX_BITS, depth=QUEUE + 1)
         m.d.comb += [counts.w_en.eq(given.valid), counts.w_data.eq(given.payload)]

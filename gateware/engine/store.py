@@ -17,8 +17,8 @@ from ..registers import INDEX_BITS
 from .tables import MODEL, NO_COLLISIONS, Tables
 
 # Cycles from the store's place in a description to the words that are there.
-WORD_LATENCY = 4
-# The lanes that share a memory: two M-RAMs side by side are this wide.
+WORD_LATENCY = 5
+# The most lanes that share a memory: two M-RAMs side by side are this wide.
 BANK_LANES = 9
 # In Verilog, the first of those memories, if the gallery starts empty. It is meant for M-RAM.
 LARGE_GALLERY = "large_gallery"
@@ -88,12 +88,13 @@ class Store(wiring.Component):
         *,
         most: int,
         lanes: int,
+        bank_lanes: int,
         depth: int,
         rows: Sequence[Sequence[int]] = (),
     ) -> None:
         """A description has ``words``, up to ``most``. The gallery starts with ``rows``."""
         self._tables, self._words, self._lanes = tables, words, lanes
-        self._depth, self._rows = depth, rows
+        self._bank_lanes, self._depth, self._rows = bank_lanes, depth, rows
         self._index_bits = max((most - 1).bit_length(), 1)
         super().__init__(
             {
@@ -121,11 +122,13 @@ class Store(wiring.Component):
         self._sequence(m, full.any(), (index, row, lane), (streaming, copying, finished))
 
         query = self._query(m, index, finished)
-        fetched = delay(m, self.fetched.payload, 2, "fetched", reset=False)
-        foreign = register(m, Mux(delay(m, copying, 2, "from_query"), query, fetched), "foreign")
+        fetched = delay(m, self.fetched.payload, WORD_LATENCY - 2, "fetched", reset=False)
+        from_query = delay(m, copying, WORD_LATENCY - 2, "from_query")
+        foreign = register(m, Mux(from_query, query, fetched), "foreign")
         replaced = Mux(copying, lane, streaming.replicate(self._lanes))
         m.d.comb += self.reads.query.eq(delay(m, query, 2, "query", reset=False))
-        self._gallery(m, row, copying, foreign, delay(m, replaced, 3, "replaced", reset=False))
+        replaced = delay(m, replaced, WORD_LATENCY - 1, "replaced", reset=False)
+        self._gallery(m, row, copying, foreign, replaced)
         return m
 
     def _sequence(
@@ -188,7 +191,7 @@ class Store(wiring.Component):
                 m.next = "idle"
 
     def _query(self, m: Module, index: Value, finished: Value) -> Value:
-        """Two banks: one is written while the other is read. Gives the word two cycles later."""
+        """Two banks: one is written while the other is read. Gives a word three cycles on."""
         m.submodules.queries = memory = Memory(
             shape=WORD, depth=2 << len(index), init=[], attrs=NO_COLLISIONS
         )
@@ -203,7 +206,7 @@ class Store(wiring.Component):
                 Mux(tables.lent, Cat(tables.row[: len(index)], ~reading), Cat(index, reading))
             ),
         ]
-        word = register(m, read.data, "query_word")
+        word = delay(m, read.data, 2, "query_word", reset=False)
         m.d.comb += tables.description.eq(word)
         return word
 
@@ -214,8 +217,8 @@ class Store(wiring.Component):
         address, stored = register(m, row, "address"), []
         write_address = delay(m, address, WORD_LATENCY - 1, "write_address", reset=False)
         writing = delay(m, copying, WORD_LATENCY, "writing")
-        for first in range(0, self._lanes, BANK_LANES):
-            bank = slice(first, first + BANK_LANES)
+        for first in range(0, self._lanes, self._bank_lanes):
+            bank = slice(first, first + self._bank_lanes)
             words, contents = self.reads.prototypes[bank], [each[bank] for each in self._rows]
             name = f"gallery{first}" if first or contents else LARGE_GALLERY
             m.submodules[name] = memory = Memory(
@@ -227,7 +230,7 @@ class Store(wiring.Component):
             write, read = memory.write_port(), memory.read_port()
             m.d.comb += [write.addr.eq(write_address), write.data.eq(Cat(words))]
             m.d.comb += [write.en.eq(writing), read.addr.eq(address)]
-            stored.append(register(m, read.data, f"stored{first}"))
+            stored.append(delay(m, read.data, 2, f"stored{first}", reset=False))
         for n, prototype in enumerate(self.reads.prototypes):
             chosen = Mux(replaced[n], foreign, Cat(stored).word_select(n, WORD))
             m.d.comb += prototype.eq(register(m, chosen, f"prototype{n}"))

@@ -15,13 +15,13 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ..arithmetic import register
+from ..arithmetic import delay, register
 from ..avalon import WORD
 from ..registers import REGISTER
 
 TABLE_ADDRESS = REGISTER["table"].layout
 # Cycles from a row's number to its entry, and from the bus's address to its word.
-ENTRY_LATENCY, READ_BACK_LATENCY = 2, 6
+ENTRY_LATENCY, READ_BACK_LATENCY = 3, 7
 # No word is used in the cycle in which it is written, so synthesis need add no logic for that.
 NO_COLLISIONS = {"ramstyle": "no_rw_check"}
 
@@ -149,10 +149,9 @@ class Stored(Elaboratable):
         write, read = memory.write_port(), memory.read_port()
         m.d.comb += [write.addr.eq(bus.row), write.data.eq(kept), write.en.eq(bus.write & chosen)]
         m.d.comb += [read.addr.eq(Mux(bus.lent, bus.row, self.row)), read.en.eq(self.step)]
-        held = Signal(len(kept), name=f"held{n}", reset_less=True)
+        # A block RAM's output is slow, so its first register serves nothing else and can sit by it.
         with m.If(self.step):
-            m.d.sync += held.eq(read.data)
-        return held
+            return delay(m, read.data, ENTRY_LATENCY - 1, f"held{n}", reset=False)
 
 
 class Tables(Elaboratable):

@@ -87,13 +87,15 @@ def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2
         packed.words if options.snug else max(packed.words, min(USUAL_WORDS, limits["max_words"]))
     )
     rows = max(-(-(options.prototypes or PROTOTYPES) // lanes) * words, limits["max_words"])
-    # An M4K has its own output register. An EBR is too slow for a multiplexer behind it.
+    # An M4K has its own output register. An EBR is too slow for a multiplexer behind it, which
+    # Yosys adds to a memory that is wider than a word or not a power of two deep.
     sparing = device.family == "stratix2"
     return TreeCapacity(
         limits=limits,
         lanes=lanes,
         gallery_words=rows + -rows % M4K_ROWS if sparing else _whole_blocks(rows),
         pixels=options.pixels or 1,
+        bank_lanes=BANK_LANES if sparing else 1,
     )
 
 
