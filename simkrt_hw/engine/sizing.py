@@ -99,8 +99,8 @@ def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2
 
 def _metric_capacity(packed: Packed, options: EngineOptions) -> Capacity:
     """It suits any model of the same settings, whose shapes do not depend on the data."""
-    refused = {"hold-splits": options.splits, "hold-rbf": options.rbf, "hold-bytes": options.bytes}
-    refused |= {"hold-size": options.size, "hold-features": options.families}
+    refused: dict[str, object] = {"hold-size": options.size, "hold-features": options.families}
+    refused |= {"hold-splits": options.splits, "hold-rbf": options.rbf, "hold-bytes": options.bytes}
     for name in (name for name, value in refused.items() if value is not None):
         raise InputError(f"--{name} is only for trees; an LMLML engine is sized by its model")
     limits, lanes = dict(packed.needs), options.lanes or METRIC_LANES
