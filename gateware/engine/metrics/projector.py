@@ -95,7 +95,7 @@ class Projector(wiring.Component):
             with m.If(index[:slot_bits] == n):
                 m.d.sync += row(write.data)[n].eq(self.i.value)
         m.d.sync += read.addr.eq(Mux(goes_on, read.addr + 1, 0))
-        operands = row(register(m, read.data, "operands_read"))
+        operands = row(delay(m, read.data, ENTRY_LATENCY - 1, "operands_read", reset=False))
         return [operands[n] for n in range(WEIGHTS_A_WORD)]
 
     def _bias(self, m: Module, step: Value) -> Value:
