@@ -37,16 +37,32 @@ def bench_sources(names: Sequence[str]) -> dict[str, str]:
 def build(sources: Mapping[str, str], flags: Sequence[str]) -> Path:
     """The program, whose top module is ``harness``. Unchanged sources are built only once."""
     command = ["verilator", *FLAGS, *flags, *(name for name in sources if not name.endswith(".h"))]
-    key = repr((version(), command, sources))
-    program = cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:24] / PROGRAM
+    program = _cached(command, sources) / PROGRAM
     if not program.exists():
         # Not in the cache folder: make cannot work in a path with spaces, as home folders have.
         with tempfile.TemporaryDirectory(prefix="simkrt") as scratch:
             for name, text in sources.items():
                 Path(scratch, name).write_text(_ZERO_WORD.sub("", text), "utf-8")
-            _call(command, scratch)
+            _compile(command, Path(scratch))
             _store(Path(scratch, "obj_dir", PROGRAM), program)
     return program
+
+
+def _cached(*key: object) -> Path:
+    return cache_folder() / hashlib.sha256(repr((version(), key)).encode()).hexdigest()[:24]
+
+
+def _compile(command: list[str], folder: Path) -> None:
+    """Verilator's own library takes as long to compile as a small design, so it is kept."""
+    library, objects = _cached(FLAGS, "--trace" in command), folder / "obj_dir"
+    objects.mkdir()
+    kept = [Path(shutil.copy(each, objects)).name for each in library.glob("*.o")]
+    _call(
+        [*command, *(f for name in kept for f in ("-MAKEFLAGS", f"--old-file={name}"))], str(folder)
+    )
+    for each in objects.glob("verilated*.o"):
+        if each.name not in kept:
+            _store(each, library / each.name)
 
 
 def run(program: Path, job: bytes, lines: int, folder: str | None = None) -> Iterator[str]:
