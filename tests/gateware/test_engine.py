@@ -23,7 +23,7 @@ from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import FixedKernel, Linear
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
-from simkrt_model.tree import Leaf, Split, depth, splits
+from simkrt_model.tree import Leaf, Split, depth, rebuild, splits
 from tests import strategies
 from tests.strategies import extreme_images
 
@@ -54,8 +54,13 @@ def check(model, prototypes, queries, options, stall=0.0, seed=0):
 
 
 @settings(max_examples=FEW * 2)
-@given(st.data(), strategies.engine_models(), strategies.stalls, strategies.seeds)
+@given(st.data(), strategies.engine_models(splits=(1, 4)), strategies.stalls, strategies.seeds)
 def test_drawn_engines_equal_the_model(data, model, stall, seed):
+    # Drawn labels are often all zero, which would hide any fault.
+    rng = np.random.default_rng(seed)
+    model = replace(
+        model, trees=tuple(rebuild(t, lambda _: rng.uniform(-1, 1)) for t in model.trees)
+    )
     lanes, pixels = data.draw(st.integers(1, 3)), data.draw(st.sampled_from(PIXELS_A_CLOCK))
     count = data.draw(st.sampled_from([lanes + 1, 1, 0, 2 * lanes]))
     images = data.draw(strategies.images(model.preprocessing.shape, count + 1))
@@ -71,6 +76,12 @@ def test_whole_images_of_extremes_overflow_nothing(channels, pixels):
     model = Model(Preprocessing(12, 6, channels), tuple(features), tuple(trees))
     images = extreme_images(model.preprocessing.shape)
     check(model, images[1:], images[:1], EngineOptions(2, pixels))
+
+
+def test_a_model_with_no_split_scores_its_leaves():
+    model = Model(Preprocessing(4, 4), (), (Leaf(0.5), Leaf(-0.25)))
+    images = extreme_images(model.preprocessing.shape)
+    check(model, images[1:3], images[:1], EngineOptions(1))
 
 
 def chain(length):

@@ -23,7 +23,7 @@ from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.covariance import Covariance, LogCovariance
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import Formats
-from simkrt_model.kernels import Linear
+from simkrt_model.kernels import Linear, Step
 from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
 from simkrt_model.pixels import Rect
@@ -114,8 +114,13 @@ def test_models_and_classes_change_with_no_reset(data, lanes, stall, seed):
 def test_covariances_of_extreme_images(descriptor):
     model = stumps(1, (20, 20), descriptor)
     model = replace(model, features=(Feature(descriptor, Rect(0, 0, 20, 20)),))
-    model = replace(model, trees=(Split(0, Linear(7, 7), Leaf(1), Leaf(-1)),))
     images = strategies.extreme_images(model.preprocessing.shape)
+    # A step on each side of each distance, so that the least error shows.
+    bank = model.quantise().bank
+    (vectors,) = bank.describe(images)
+    found = np.unique([bank.distance(0, each[None].repeat(8, 0), vectors) for each in vectors])
+    steps = (Step((d + half) * bank.unit(0)) for d in found[-32:] for half in (0, 0.5))
+    model = replace(model, trees=tuple(Split(0, step, Leaf(1), Leaf(0)) for step in steps))
     given_ = session(model, prototypes=0, queries=1)
     given_ = replace(given_, prototypes=images, labels=np.arange(len(images)), queries=images)
     assert run(1, [given_])[0].answers == list(expected_answers(model.quantise(), given_))
