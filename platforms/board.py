@@ -38,6 +38,12 @@ class Bitstream:
     resources: Mapping[str, int]
 
 
+def set_aside(product: Path) -> None:
+    """An earlier bitstream must not pass for a new one, nor be lost if the build fails."""
+    if product.exists():
+        product.replace(product.with_suffix(f".earlier{product.suffix}"))
+
+
 class Overhead(NamedTuple):
     """What a board's own parts take of the device. ``memories`` are each (depth, width)."""
 

@@ -12,7 +12,7 @@ from amaranth.lib.cdc import ResetSynchronizer
 
 from simkrt_model.errors import FitError, InputError
 
-from .board import Bitstream
+from .board import Bitstream, set_aside
 from .yowasp import NEXTPNR, YOSYS, run_tool, tool_version
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def build(commands: Sequence[list[str]], folder: Path, top: str, clock_hz: int) 
     bitstream, wanted = folder / f"{top}.bit", clock_hz / 1e6
     tool_version(NEXTPNR)  # fails at once if it is missing
     for suffix in (".bit", ".svf"):
-        bitstream.with_suffix(suffix).unlink(missing_ok=True)
+        set_aside(bitstream.with_suffix(suffix))
     run_tool(YOSYS, synthesise, folder)
     seeded = any(argument.startswith("--seed") for argument in route)
     for seed in [[]] if seeded else [["--seed", str(n)] for n in SEEDS]:

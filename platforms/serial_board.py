@@ -20,7 +20,7 @@ from simkrt_hw.gateware.uart import MIN_DIVISOR
 from simkrt_model.errors import InputError, ToolError, check_range
 
 from . import ecp5
-from .board import Bitstream, Board, Design, Overhead
+from .board import Bitstream, Board, Design, Overhead, set_aside
 from .devices import Device
 from .driver import register_manual
 
@@ -125,7 +125,7 @@ class SerialBoard(Board):
         tools = [_find_tool(command[0], folder) for command in commands]
         products = [folder / f"{self.top}{suffix}" for suffix in BITSTREAM_SUFFIXES]
         for product in products:
-            product.unlink(missing_ok=True)
+            set_aside(product)
         with (log_path := folder / "build.log").open("wb") as log:
             for tool, (name, *arguments) in zip(tools, commands, strict=True):
                 if subprocess.call([tool, *arguments], cwd=folder, stdout=log, stderr=log):

@@ -107,7 +107,7 @@ def read_index(archive: Archive) -> list[Entry]:
         _check_header(_Header.model_validate_json(content), path)
         entries = _Index.model_validate_json(content).prototypes
     except ValidationError as error:
-        first = error.errors()[0]
+        first = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(map(str, first["loc"])) or INDEX
         raise InputError(f"{path}: damaged gallery: {place}: {first['msg']}") from error
     for entry in entries:

@@ -122,7 +122,7 @@ def load_model(path: str | Path) -> AnyModel:
     except OSError as error:
         raise InputError(f"{path}: cannot read this model: {error.strerror}") from error
     except ValidationError as error:
-        first = error.errors()[0]
+        first = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{path}: damaged model: {place}: {first['msg']}") from error
     except InputError as error:
@@ -142,7 +142,15 @@ def _read_header(content: bytes) -> _Header:
         raise InputError(
             f"model format {header.version}, but this release reads up to {VERSION}; upgrade SimKRT"
         )
+    json.loads(content, object_pairs_hook=_count_keys)
     return header
+
+
+def _count_keys(pairs: list[object]) -> None:
+    """Validation reports on every unknown key, which takes far more memory than the file."""
+    check_range(
+        "damaged model: the keys of an object", len(pairs), 0, 2 * limits.MAX_TRAINED_GROUPS
+    )
 
 
 def _trees(content: bytes) -> Model:

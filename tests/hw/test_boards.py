@@ -139,7 +139,7 @@ def test_only_a_build_that_meets_the_clock_leaves_a_bitstream(stump, tmp_path, m
     assert (tmp_path / "simkrt_top.lpf").read_text().count("LOCATE") == 3
     route_at(monkeypatch, *[99.5] * len(ecp5.SEEDS))
     assert "misses its clock: 99.50 MHz, of 100" in refusal(*command, status=4)
-    assert not bitstream.exists()
+    assert not bitstream.exists() and (tmp_path / "simkrt_top.earlier.bit").is_file()
     left = route_at(monkeypatch, 70, 101)
     assert "70.00 MHz" in refusal(*command, status=4) and left == [101]
 

@@ -69,3 +69,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space"):
         save_model(load_model(VERSION_1), tmp_path / "model")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_flood_of_unknown_keys_is_refused_unread(tmp_path):
+    content = json.loads((FILES / "engine-v1.json").read_text()) | dict.fromkeys(range(10_000))
+    (path := tmp_path / "model.json").write_text(json.dumps(content))
+    with pytest.raises(InputError, match="keys of an object"):
+        load_model(path)
