@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 PHASE_DETECTOR_HZ = 10e6, 400e6
 OSCILLATOR_HZ = 600e6  # the middle of its range, 400 to 800 MHz
 OUTPUT_HZ = 10e6, 400e6
-# By default the placer cares so little for timing that it strands block RAMs far from their logic.
-PLACEMENT = ("--placer-heap-timingweight", "30")
+# The default placer strands block RAMs and multipliers far from their registers.
+PLACEMENT = ("--placer", "static")
 # Placements differ by several percent, so after a near miss the next seed is tried.
 SEEDS, NEAR_MISS = (1, 2, 3, 4), 0.9
 RESOURCES = {

@@ -14,7 +14,6 @@ from simkrt_model.errors import InputError
 from simkrt_model.files import cache_folder, write_whole
 
 from .platforms.devices import EBR, LFE5U_85F, M10K, Device, Family
-from .platforms.ecp5 import PLACEMENT
 from .platforms.yowasp import NEXTPNR, YOSYS, run_tool, tool_version
 from .resources import Resources
 
@@ -42,6 +41,8 @@ CELLS: dict[str, dict[str, float]] = {
     "DP16KD": {"memory_blocks": 1, "memory_bits": EBR.bits},
     "PDPW16KD": {"memory_blocks": 1, "memory_bits": EBR.bits},
 }
+# A bare core has few hard blocks, so the quicker placer serves, if it is made to care for timing.
+PLACEMENT = ("--placer-heap-timingweight", "30")
 NEXTPNR_PARTS = {"LFE5U-85F": "--85k", "LFE5U-25F": "--25k"}
 
 
