@@ -14,6 +14,7 @@ from . import (
     demo,
     estimate,
     evaluation,
+    explore,
     gallery,
     hardware,
     inspection,
@@ -103,6 +104,7 @@ for module in (
     precision,
     estimate,
     hardware,
+    explore,
 ):
     for command in module.COMMANDS:
         main.add_command(command)

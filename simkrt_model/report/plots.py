@@ -25,16 +25,16 @@ def image_uri(image: np.ndarray) -> str:
 
 
 def errors_by_round(rounds: np.ndarray, errors: Sequence[float], measure: str) -> str:
-    figure, axes = _chart("trees", measure)
+    figure, axes = new_chart("trees", measure)
     axes.plot(rounds, errors, ".-", color=COLOURS[0], clip_on=False)
     axes.set_ylim(0, max(*errors, 0.01) * 1.05)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return _saved(figure)
+    return chart_uri(figure)
 
 
 def roc_curves(curves: Iterable[Roc]) -> str:
-    figure, axes = _chart("different pairs called same", "same pairs called same")
+    figure, axes = new_chart("different pairs called same", "same pairs called same")
     axes.plot([0, 1], [1, 0], ":", color="#999999", label="equal errors")
     axes.legend(loc="center right", frameon=False)
     for curve, colour in zip(curves, COLOURS, strict=False):
@@ -42,23 +42,23 @@ def roc_curves(curves: Iterable[Roc]) -> str:
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _saved(figure)
+    return chart_uri(figure)
 
 
 def visits(visited: np.ndarray, sizes: Sequence[int]) -> str:
-    figure, axes = _chart("tree", "nodes")
+    figure, axes = new_chart("tree", "nodes")
     edges = np.arange(len(sizes) + 1) + 0.5
     axes.stairs(sizes, edges, fill=True, color="#cccccc", label="in the tree")
     axes.stairs(visited, edges, fill=True, color=COLOURS[0], label="visited, on average")
     axes.set(xlim=edges[[0, -1]], ylim=(0, max(sizes) * 1.2))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend(loc="upper right", ncols=2, frameon=False)
-    return _saved(figure)
+    return chart_uri(figure)
 
 
 def spectra(factors: Sequence[np.ndarray]) -> str:
     """The eigenvalues of each metric L'L, the global one first."""
-    figure, axes = _chart("direction", "eigenvalue")
+    figure, axes = new_chart("direction", "eigenvalue")
     for index, factor in enumerate(factors):
         values = np.linalg.svd(factor, compute_uv=False) ** 2
         colour, label = COLOURS[min(index, 1)], {0: "global", 1: "local"}.get(index)
@@ -66,7 +66,7 @@ def spectra(factors: Sequence[np.ndarray]) -> str:
     axes.set_ylim(bottom=0)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend(frameon=False)
-    return _saved(figure)
+    return chart_uri(figure)
 
 
 def coverage(rects: Sequence[Rect], height: int, width: int) -> np.ndarray:
@@ -89,10 +89,10 @@ def overlay(image: np.ndarray, values: np.ndarray, label: str) -> str:
     ticks = MaxNLocator(5, integer=True)
     figure.colorbar(heat, location="bottom", label=label, ticks=ticks)
     axes.set_axis_off()
-    return _saved(figure)
+    return chart_uri(figure)
 
 
-def _chart(across: str, up: str) -> tuple[Figure, Axes]:
+def new_chart(across: str, up: str) -> tuple[Figure, Axes]:
     figure = Figure((5.4, 3.6), layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=across, ylabel=up, axisbelow=True)
@@ -101,7 +101,7 @@ def _chart(across: str, up: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _saved(figure: Figure) -> str:
+def chart_uri(figure: Figure) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=DPI, bbox_inches="tight")
     return _uri(file)

@@ -1,0 +1,145 @@
+"""The explore command."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from simkrt_model.dataset import Listing
+from simkrt_model.errors import FitError, InputError, ToolError, check_range
+from simkrt_model.evaluation import Protocol
+from simkrt_model.files import check_writable
+from simkrt_model.images import RESIZE_MODES
+from simkrt_model.learning.settings import FAMILIES, Settings
+from simkrt_model.vectors import Vector
+
+from ..gateware.registers import MATCHES
+from ..platforms.catalogue import blaming, find_board
+from ..sim import verilator
+from .common import data_argument, find_images, json_option, neighbors_option, seed_option, show
+from .design import platform_option
+from .hardware import output_option
+from .simulation import exit_on_mismatch
+from .training import Input
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@data_argument
+@output_option
+@platform_option("The board.", required=True)
+@click.option("--fps", type=float, help="Images to classify a second.  [default: any]")
+@click.option(
+    "--area",
+    metavar="PERCENT",
+    default=100.0,
+    help="The most that the whole system may take of any of the part's resources.",
+)
+@click.option(
+    "--groups",
+    "pattern",
+    metavar="REGEX",
+    help=r"Finds in a file's name the group of its near-copies, as '^(\d+)_' does.  "
+    "[default: a manifest's groups]",
+)
+@click.option("--prototypes", default=Protocol.prototypes, help="Of each class, in the gallery.")
+@click.option(
+    "--gallery-size",
+    type=int,
+    help="Prototypes to judge speed and memory for.  [default: those of DATA's classes]",
+)
+@neighbors_option
+@click.option(
+    "--features",
+    metavar="LIST",
+    help=f"Those that it may use, of {','.join(FAMILIES)}.  "
+    f"[default: {','.join(map(str, Settings.features))}]",
+)
+@click.option("--resize", type=click.Choice(RESIZE_MODES), default="stretch", help="As for train.")
+@click.option("--no-anchor", is_flag=True, help="For few classes, if no new one will be added.")
+@click.option("--no-simulation", is_flag=True, help="Do without Verilator, and its check.")
+@click.option("--jobs", type=int, help="Processes to run trials in.  [default: one a core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster.")
+@seed_option
+@json_option
+def explore(
+    data_path: Path,
+    output: Path,
+    platform: str,
+    fps: float | None,
+    area: float,
+    pattern: str | None,
+    prototypes: int,
+    gallery_size: int | None,
+    neighbors: int,
+    features: str | None,
+    resize: str,
+    no_anchor: bool,
+    no_simulation: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Find the most accurate design for DATA that fits a board and reaches a frame rate.
+
+    If it is interrupted, the same command goes on where it stopped.
+    """
+    # These load the compiler and the plots.
+    from simkrt_model.holdout import near_copy_groups
+
+    from ..explore import designs, journal, results, search, space, study, winner, workers
+
+    check_range("neighbors", neighbors, 1, MATCHES)
+    protocol, board = Protocol(prototypes, neighbors, seed), find_board(platform)
+    anchor = 0 if no_anchor else None
+    settings = Settings.of_preset("default", features=features, anchor=anchor, seed=seed)
+    for name in (results.MODEL, results.REPORT, results.FIGURES, f"{results.PROJECT}/file"):
+        check_writable(output / name, data_path)
+    listing = _find(data_path)
+    if gallery_size is None:
+        gallery_size = sum(min(count, prototypes) for count in Counter(listing.labels).values())
+    request = designs.Request(board, gallery_size, fps, area)
+    largest = Input(None, resize).preprocessing(listing, settings.uses_colour)
+    choices = space.Space(largest, tuple(map(str, settings.features)))
+    groups = near_copy_groups(listing, pattern)
+    task = study.Study(listing, groups, choices, request, settings, protocol)
+    record = journal.Journal(output / results.JOURNAL, task.identity())
+    if not no_simulation:
+        _need_verilator()
+    if groups is None:
+        log.info("If some images are near-copies, name them with --groups: they flatter accuracy")
+
+    with workers.workers(jobs, scheduler) as pool:
+        ranked = search.search(task, record, pool)
+        best = winner.finish(task, ranked, pool, simulate=not no_simulation)
+    found = results.Results(output, platform, request, ranked, best)
+    with blaming(platform):
+        found.write(f"{data_path} on {board.name}")
+    show(found.figures(), found.text(), as_json)
+    if best and best.simulation:
+        exit_on_mismatch(best.simulation)
+    if found.complaint:
+        raise FitError(found.complaint)
+
+
+def _find(path: Path) -> Listing:
+    listing = find_images(path)
+    if isinstance(listing.files[0], Vector):
+        raise InputError(f"{path}: holds vectors, but explore searches among trees, for images")
+    if len(set(listing.labels)) < 2:
+        raise InputError(f"{path}: holds only the class {listing.labels[0]!r}; two are needed")
+    return listing
+
+
+def _need_verilator() -> None:
+    """Before the search, not after it."""
+    try:
+        verilator.version()
+    except ToolError as error:
+        raise ToolError(f"{error}; or give --no-simulation") from error
+
+
+COMMANDS = (explore,)

@@ -1,0 +1,191 @@
+"""What a user asks of the hardware, and the hardware that a model could have."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from simkrt_model.errors import check_range
+from simkrt_model.model import Model
+
+from .. import budget, fit
+from ..engine.methods import pack
+from ..engine.packed import Packed
+from ..engine.sizing import MAX_LANES, MAX_ON_CHIP, EngineOptions, choose_capacity
+from ..engine.speed import query_cycles
+from ..gateware.engine.core import Capacity
+from ..gateware.engine.trees.layout import PIXELS_A_CLOCK
+from ..gateware.registers import MAX_PROTOTYPES, WORD_BYTES, image_words
+from ..platforms.board import Board
+from ..resources import Resources
+
+# Estimates of speed aim this far above the request, so that the simulation reaches it.
+SPEED_MARGIN = 1.03
+# The fewest that a lane takes. It bounds the lanes that are worth an estimate.
+LANE_MULTIPLIERS = 4
+# A gallery's memory is a power of two deep, so a lane or two more can need less of it.
+SPARE_LANES = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    """``fps`` is queries a second against ``gallery`` prototypes. ``area`` is a percentage."""
+
+    board: Board
+    gallery: int
+    fps: float | None = None
+    area: float = 100
+
+    def __post_init__(self) -> None:
+        check_range("gallery-size", self.gallery, 1, MAX_PROTOTYPES)
+        check_range("area", self.area, 0.1, 100)
+        if self.fps is not None:
+            check_range("fps", self.fps, 0.001, 10**9)
+
+    @property
+    def estimated_fps(self) -> float:
+        """What an estimate must reach."""
+        return SPEED_MARGIN * (self.fps or 0)
+
+    def __str__(self) -> str:
+        speed = f"{self.fps:,.10g} fps" if self.fps else "any speed"
+        return f"{self.board.name}, {self.area:g}% of its area, {speed}, {self.gallery} prototypes"
+
+
+@dataclass(frozen=True)
+class Design:
+    """A snug ``engine``, or with none a network, as estimated for one request.
+
+    ``area`` is the percentage taken of the ``scarcest`` resource. ``misses`` has a phrase for each
+    way in which it fails the request, and ``excess`` is the factor by which it fails the worst.
+    """
+
+    engine: EngineOptions | None
+    resources: Resources
+    area: float
+    scarcest: str
+    fps: float
+    fits_part: bool
+    misses: tuple[str, ...]
+    excess: float
+
+    @property
+    def arch(self) -> str:
+        return "engine" if self.engine else "network"
+
+    @property
+    def meets(self) -> bool:
+        return not self.misses
+
+    @property
+    def distance(self) -> tuple[bool, float]:
+        """From the request. One that cannot be built is further than any that can."""
+        return not self.fits_part, self.excess
+
+    @property
+    def flags(self) -> list[str]:
+        """With these, the other hardware commands make this same design."""
+        if self.engine is None:
+            return ["--arch", "network"]
+        text = (
+            "--arch engine --snug --lanes {lanes} --pixels {pixels} --hold-prototypes {prototypes}"
+        )
+        return text.format(**vars(self.engine)).split()
+
+    def capacity(self, model: Model, board: Board) -> Capacity | None:
+        return self.engine and choose_capacity(pack(model.quantise()), self.engine, board.device)
+
+    def __str__(self) -> str:
+        if self.engine is None:
+            return "network"
+        return f"engine of {self.engine.lanes} lane{'' if self.engine.lanes == 1 else 's'}"
+
+
+def network(model: Model, request: Request) -> Design:
+    found = fit.estimate(model, request.board, None, request.gallery, advise=False)
+    image = WORD_BYTES * image_words(model.preprocessing.shape)
+    memory = request.board.image_bytes()
+    room = memory // image - 1 if memory else request.gallery
+    return _judged(None, found, found.queries_per_second, room, request)
+
+
+def engine(model: Model, request: Request, lanes: int | None = None) -> Design:
+    """With these ``lanes``, or the fewest that are fast enough. Each estimate takes seconds."""
+    packed, tried = pack(model.quantise()), []
+    for options in _engine_options(packed, request, lanes):
+        capacity = choose_capacity(packed, options, request.board.device)
+        found = fit.estimate(model, request.board, capacity, request.gallery, advise=False)
+        room = request.gallery if request.board.sdram else capacity.room(packed.words)
+        tried.append(_judged(options, found, _speed(packed, options, request), room, request))
+        if tried[-1].meets:
+            break
+    return min(tried, key=lambda design: design.distance)
+
+
+def most_lanes(request: Request) -> int:
+    multipliers = request.board.device.multipliers * request.area / 100
+    return max(1, min(int(multipliers / LANE_MULTIPLIERS), MAX_LANES, request.gallery))
+
+
+def _engine_options(packed: Packed, request: Request, lanes: int | None) -> Iterator[EngineOptions]:
+    """The gallery on chip; then, if there is a way to take less memory, that."""
+    whole = EngineOptions(prototypes=min(request.gallery, MAX_ON_CHIP), snug=True)
+    counts = range(lanes or 1, (lanes or most_lanes(request)) + 1)
+    yield (first := _least(packed, whole, counts, request))
+
+    def memory(options: EngineOptions) -> int:
+        capacity = choose_capacity(packed, options, request.board.device)
+        return capacity.lanes * capacity.gallery_words
+
+    if request.board.sdram:
+        others = [_least(packed, replace(whole, prototypes=1), counts, request)]
+    else:
+        wider = counts[counts.index(first.lanes or 1) :][: 1 + SPARE_LANES]
+        others = [replace(first, lanes=count) for count in wider]
+    lighter = min(others, key=memory)
+    if (
+        memory(lighter) < memory(first)
+        and _speed(packed, lighter, request) >= request.estimated_fps
+    ):
+        yield lighter
+
+
+def _least(packed: Packed, base: EngineOptions, lanes: range, request: Request) -> EngineOptions:
+    """The least engine that is fast enough, or else the least that is as fast as any."""
+    widths = PIXELS_A_CLOCK if packed.shape[2] == 1 else (1,)
+    every = (replace(base, lanes=count, pixels=pixels) for pixels in widths for count in lanes)
+    return max(every, key=lambda each: min(_speed(packed, each, request), request.estimated_fps))
+
+
+def _speed(packed: Packed, options: EngineOptions, request: Request) -> float:
+    board = request.board
+    capacity = choose_capacity(packed, options, board.device)
+    cycles = query_cycles(packed, capacity, board, request.gallery)
+    if board.sdram is None:
+        # A serial host waits for each answer, so the stages do not overlap.
+        cycles += packed.work.scan[capacity.pixels] + packed.work.describe
+    return board.clock_hz / cycles
+
+
+def _judged(
+    options: EngineOptions | None, found: fit.Estimate, fps: float, room: int, request: Request
+) -> Design:
+    """``room`` is the prototypes that the board can hold."""
+    area, scarcest = _area(found.resources, request.board)
+    limits = {
+        f"{area:.1f}% of the {scarcest}, of {request.area:g}% allowed": area / request.area,
+        f"{fps:,.0f} fps, of {request.fps or 0:,.10g} asked for": request.estimated_fps / fps,
+        f"room for {max(room, 0)} prototypes, of {request.gallery}": request.gallery
+        / max(room, 0.5),
+    }
+    misses = [*found.exceeded, *(phrase for phrase, ratio in limits.items() if ratio > 1)]
+    excess = max(1, budget.load(found.resources, request.board.device), *limits.values())
+    return Design(options, found.resources, area, scarcest, fps, found.fits, tuple(misses), excess)
+
+
+def _area(resources: Resources, board: Board) -> tuple[float, str]:
+    """M-RAMs do not count: a part has two, so that one alone would be half of its area."""
+    whole, names = budget.capacity(board.device), budget.resource_names(board.device)
+    return max(
+        (100 * getattr(resources, field) / getattr(whole, field), name)
+        for field, name in names.items()
+        if field != "large_blocks" and getattr(whole, field)
+    )

@@ -1,0 +1,131 @@
+"""What a search leaves in its folder, and what it says."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from simkrt_model.files import write_together
+from simkrt_model.modelfile import save_model
+
+from .. import system
+from .designs import Design, Request
+from .report import render
+from .search import Candidate, front
+from .space import Recipe
+from .winner import Winner
+
+JOURNAL, MODEL, PROJECT = "journal.txt", "model.json", "project"
+SIMULATION, REPORT, FIGURES = "simulation.json", "report.html", "explore.json"
+
+
+@dataclass(frozen=True)
+class Results:
+    """With no ``winner``, the first of ``ranked`` comes nearest. ``platform`` is as typed."""
+
+    folder: Path
+    platform: str
+    request: Request
+    ranked: Sequence[Candidate]
+    winner: Winner | None
+
+    @property
+    def chosen(self) -> Candidate:
+        return self.winner.candidate if self.winner else self.ranked[0]
+
+    @property
+    def complaint(self) -> str | None:
+        """Why the request is not met, if it is not."""
+        winner, chosen = self.winner, self.chosen
+        if winner and winner.fps >= (self.request.fps or 0):
+            return None
+        if winner:
+            recipe, design, misses = (
+                winner.recipe,
+                winner.design,
+                f"{winner.fps:,.0f} fps, simulated",
+            )
+        else:
+            recipe, design = chosen.recipe, chosen.design
+            misses = "; ".join(design.misses) or "too much, once trained on all images"
+        return (
+            f"no design meets the request ({self.request}). The nearest is "
+            f"{'an' if design.engine else 'a'} {design} ({recipe}), with {misses}. "
+            f"See {self.folder / REPORT}"
+        )
+
+    def write(self, title: str) -> None:
+        """The figures go last, so a folder that has them is complete."""
+        winner, board, files = self.winner, self.request.board, {}
+        if winner:
+            capacity = winner.design.capacity(winner.model, board)
+            system.generate_project(
+                winner.model, board, self.folder / PROJECT, winner.gallery, capacity
+            )
+            save_model(winner.model, self.folder / MODEL)
+        if winner and winner.simulation:
+            files[SIMULATION] = json.dumps(asdict(winner.simulation), indent=1)
+        files[REPORT] = render(title, self.text(), self.request, self.ranked, self.chosen)
+        files[FIGURES] = json.dumps(self.figures(), indent=1)
+        # A file name that is not UTF-8 holds surrogates.
+        write_together(
+            {self.folder / n: text.encode(errors="replace") for n, text in files.items()}
+        )
+
+    def figures(self) -> dict[str, Any]:
+        winner, chosen = self.winner, self.chosen
+        built = winner or chosen
+        simulation = winner.simulation if winner else None
+        return {
+            "model": str(self.folder / MODEL) if winner else None,
+            "project": str(self.folder / PROJECT) if winner else None,
+            "report": str(self.folder / REPORT),
+            "fits": self.complaint is None,
+            **_figures(built.recipe, built.design, chosen.accuracy),
+            "accuracies": chosen.accuracies,
+            "fps": winner.fps if winner else chosen.design.fps,
+            "fps_estimated": built.design.fps,
+            "prototypes": self.request.gallery,
+            "mismatches": simulation and simulation.mismatches,
+            "comparisons": simulation and simulation.comparisons,
+            "front": [_figures(x.recipe, x.design, x.accuracies[0]) for x in front(self.ranked)],
+        }
+
+    def text(self) -> str:
+        winner, chosen = self.winner, self.chosen
+        built, draws = winner or chosen, len(chosen.accuracies)
+        design = built.design
+        rows = {
+            "Model" if winner else "Nearest": str(built.recipe),
+            "Design": f"{design}: {design.area:.1f}% of the {design.scarcest}, estimated",
+            "Accuracy": f"{chosen.accuracy:.1%} on validation images"
+            + (f", the mean of {draws} draws" if draws > 1 else "")
+            + (f", with {chosen.recipe.splits:,} splits" if built.recipe != chosen.recipe else ""),
+            "Speed": f"{design.fps:,.0f} fps with {self.request.gallery:,} prototypes, estimated",
+        }
+        if winner and (report := winner.simulation):
+            rows["Speed"] += f"; {report.queries_per_second:,.0f} simulated"
+            rows["Mismatches"] = f"{report.mismatches} in {report.queries} simulated queries"
+        if winner:
+            model, project = (str(self.folder / name) for name in (MODEL, PROJECT))
+            words = "simkrt", "build", model, "-o", project, "--platform", self.platform
+            rows["Wrote"] = f"{model}, {project} and {self.folder / REPORT}"
+            rows["Build it"] = shlex.join([*words, *design.flags])
+        return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
+
+
+def _figures(recipe: Recipe, design: Design, accuracy: float) -> dict[str, Any]:
+    return {
+        "arch": design.arch,
+        "accuracy": accuracy,
+        "fps": design.fps,
+        "area": design.area,
+        "scarcest": design.scarcest,
+        "resources": asdict(design.resources),
+        "flags": design.flags,
+        "misses": design.misses,
+        "settings": asdict(recipe.view)
+        | {"max_splits": recipe.splits, "max_bytes": recipe.max_bytes},
+    }

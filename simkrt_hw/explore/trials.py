@@ -1,0 +1,171 @@
+"""Training, validating and pricing models: the work that goes to other processes and machines."""
+
+import threading
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from simkrt_model.dataset import Dataset
+from simkrt_model.evaluation import Protocol, evaluate
+from simkrt_model.learning.settings import Settings
+from simkrt_model.learning.table import TableCache
+from simkrt_model.learning.training import Trainer
+from simkrt_model.model import Model
+from simkrt_model.prototypes import random_indices
+from simkrt_model.tree import Leaf, splits
+
+from . import designs
+from .designs import Design, Request
+from .space import ENGINE_BUDGETS, MAX_NETWORK_SPLITS, Recipe, View
+
+# A network that turns out too large is trained again with this share of its splits.
+STEP_DOWN = 0.92
+# Images of each class by which restarts are compared.
+FIT_SAMPLE = 50
+# What the front shows beside the designs that the request calls for.
+SWEPT_NETWORKS = (4, 8, 16, 64)
+SWEPT_ENGINES = ENGINE_BUDGETS[1], ENGINE_BUDGETS[4], ENGINE_BUDGETS[8]
+SWEPT_LANES = (1, 3, 9)
+
+# Numba's default threading layer aborts if two threads enter it, as those of a Dask worker would.
+_one_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Work on one ``view`` and one ``draw`` of validation images.
+
+    It validates ``recipes``. With none, it looks for the largest models that meet the request,
+    or with ``sweep`` it prices models of all sizes.
+    """
+
+    view: View
+    draw: int = 0
+    recipes: tuple[Recipe, ...] = ()
+    sweep: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model's accuracy on one draw. A job's own ``recipes`` have no ``design``."""
+
+    recipe: Recipe
+    draw: int
+    accuracy: float
+    design: Design | None = None
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """Makes models of ``training``. It travels to a worker whole, images and all."""
+
+    training: Dataset
+    request: Request
+    settings: Settings
+    _cache: TableCache = field(default_factory=TableCache)
+
+    def train(self, recipe: Recipe) -> Model:
+        view, settings = recipe.view, recipe.settings(self.settings)
+        return Trainer(view.image, settings, view.formats, self._cache).on_classes(self.training)
+
+    def reseeded(self, step: int) -> "Workshop":
+        settings = replace(self.settings, seed=(self.settings.seed + step) % 2**63)
+        return Workshop(self.training, self.request, settings)
+
+    def shrinking(self, recipe: Recipe, arch: str) -> Iterator[tuple[Recipe, Model, Design]]:
+        """``recipe``, then ever smaller ones, up to the first that meets the request."""
+        price = designs.engine if arch == "engine" else designs.network
+        for each in _smaller(recipe):
+            model = self.train(each)
+            design = price(model, self.request)
+            yield each, model, design
+            if design.meets:
+                return
+
+
+def _smaller(recipe: Recipe) -> Iterator[Recipe]:
+    if recipe.max_bytes:
+        below = [each for each in ENGINE_BUDGETS if each <= (recipe.splits, recipe.max_bytes)]
+        yield from (Recipe(recipe.view, *each) for each in reversed(below))
+        return
+    while recipe.splits:
+        yield recipe
+        recipe = replace(recipe, splits=int(recipe.splits * STEP_DOWN))
+
+
+def carry_out(job: Job, shop: Workshop, validation: Dataset, protocol: Protocol) -> list[Trial]:
+    def validate(model: Model) -> float:
+        return evaluate(model.quantise(), validation, shop.training, protocol).accuracy
+
+    with _one_at_a_time:
+        if job.recipes:
+            return [Trial(each, job.draw, validate(shop.train(each))) for each in job.recipes]
+        trials = []
+        for recipe, model, found in (_sweep if job.sweep else _survey)(job.view, shop):
+            accuracy = validate(model)
+            trials += [Trial(recipe, job.draw, accuracy, design) for design in found]
+        return trials
+
+
+def retrain(
+    recipe: Recipe, arch: str, shop: Workshop, protocol: Protocol | None
+) -> tuple[Recipe, Model, Design, float]:
+    """The last is how well the model fits its own training images, given a ``protocol``."""
+    with _one_at_a_time:
+        *_, (recipe, model, design) = shop.shrinking(recipe, arch)
+        if protocol is None or not design.meets:
+            return recipe, model, design, 0
+        some = shop.training.subset(random_indices(shop.training.labels, FIT_SAMPLE, protocol.seed))
+        return recipe, model, design, evaluate(model.quantise(), some, None, protocol).accuracy
+
+
+Priced = tuple[Recipe, Model, list[Design]]
+
+
+def _survey(view: View, shop: Workshop) -> Iterator[Priced]:
+    """The largest engine and the largest network that meet the request, or else the smallest."""
+    recipe, model, design = _largest_engine(view, shop)
+    yield recipe, model, [design]
+    if not design.meets or recipe.splits <= MAX_NETWORK_SPLITS:
+        *_, (recipe, model, design) = shop.shrinking(_network_that_may_fit(view, shop), "network")
+        yield recipe, model, [design]
+
+
+def _largest_engine(view: View, shop: Workshop) -> tuple[Recipe, Model, Design]:
+    tried: dict[int, tuple[Recipe, Model, Design]] = {}
+
+    def fails(rung: int) -> bool:
+        recipe = Recipe(view, *ENGINE_BUDGETS[rung])
+        model = shop.train(recipe)
+        tried[rung] = recipe, model, designs.engine(model, shop.request)
+        return not tried[rung][2].meets
+
+    # Most requests allow every size or none, so the ends come first.
+    top = len(ENGINE_BUDGETS) - 1
+    if not fails(top):
+        return tried[top]
+    if fails(0):
+        return tried[0]
+    return tried[bisect_left(range(top), True, lo=1, key=fails) - 1]
+
+
+def _network_that_may_fit(view: View, shop: Workshop) -> Recipe:
+    """Judged by a large model's first splits, because small models are the slower to train."""
+    pilot = shop.train(Recipe(view, MAX_NETWORK_SPLITS))
+    stumps = [replace(each, left=Leaf(1), right=Leaf(-1)) for each in splits(*pilot.trees)]
+
+    def fails(count: int) -> bool:
+        return not designs.network(replace(pilot, trees=tuple(stumps[:count])), shop.request).meets
+
+    return Recipe(view, max(1, bisect_left(range(1, len(stumps) + 1), True, key=fails)))
+
+
+def _sweep(view: View, shop: Workshop) -> Iterator[Priced]:
+    request = shop.request
+    for count in SWEPT_NETWORKS:
+        model = shop.train(recipe := Recipe(view, count))
+        yield recipe, model, [designs.network(model, request)]
+    lanes = {min(count, designs.most_lanes(replace(request, area=100))) for count in SWEPT_LANES}
+    for budget in SWEPT_ENGINES:
+        model = shop.train(recipe := Recipe(view, *budget))
+        yield recipe, model, [designs.engine(model, request, count) for count in sorted(lanes)]

@@ -1,0 +1,112 @@
+"""Training the winner on all images, and checking it in simulation."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from simkrt_model.dataset import Dataset
+from simkrt_model.evaluation import Protocol
+from simkrt_model.model import Model
+from simkrt_model.progress import track
+from simkrt_model.prototypes import random_indices
+
+from .. import system_simulation
+from ..simulation import Options
+from ..system_simulation import SystemReport
+from .designs import Design, Request
+from .search import Candidate
+from .space import Recipe
+from .study import Study
+from .trials import Workshop, retrain
+from .workers import Workers
+
+log = logging.getLogger(__name__)
+
+# Enough that filling the pipeline hardly counts in the speed.
+QUERIES = 64
+# A large gallery gets fewer queries.
+MAX_COMPARISONS = 20_000
+# Each one builds a simulation.
+ATTEMPTS = 3
+# A small model's accuracy varies by a point or two with its pairs. It is too small to learn its
+# images by heart, so of several, the one that fits them best tends to validate best too.
+RESTARTS = 6
+MAX_RESTARTED_SPLITS = 32
+
+
+@dataclass(frozen=True)
+class Winner:
+    """``recipe`` is the ``candidate``'s, or a smaller one if that no longer met the request."""
+
+    candidate: Candidate
+    recipe: Recipe
+    model: Model
+    design: Design
+    gallery: Dataset
+    simulation: SystemReport | None = None
+
+    @property
+    def fps(self) -> float:
+        return self.simulation.queries_per_second if self.simulation else self.design.fps
+
+
+def finish(
+    study: Study, ranked: Sequence[Candidate], workers: Workers, *, simulate: bool = True
+) -> Winner | None:
+    """If the simulation is slower than was asked, the design is chosen again for a higher aim."""
+    aim, wanted, winner = study.request, study.request.fps or 0, None
+    for _ in range(ATTEMPTS):
+        if (retrained := _retrain(study, ranked, aim, workers)) is None:
+            break
+        winner = _simulated(retrained, study) if simulate else retrained
+        if winner.fps >= wanted or (winner.simulation and not winner.simulation.passed):
+            break
+        log.info("The simulation reached only %.0f fps", winner.fps)
+        aim = replace(aim, fps=wanted * winner.design.fps / winner.fps)
+    return winner
+
+
+def _retrain(
+    study: Study, ranked: Sequence[Candidate], aim: Request, workers: Workers
+) -> Winner | None:
+    """A model that is trained again chooses other features, so it may have grown."""
+    for candidate in (each for each in ranked if each.design.meets):
+        log.info("Training on all images: %s", candidate.recipe)
+        data = study.images(candidate.recipe.view.image)
+        tasks = _restarts(candidate, Workshop(data, aim, study.settings), study.protocol)
+        found = dict(track(workers(tasks), "training", len(tasks)))
+        in_order = (found[index] for index in range(len(tasks)))
+        recipe, model, design, _ = max(in_order, key=lambda each: (each[2].meets, each[3]))
+        if design.meets:
+            chosen = random_indices(
+                data.labels, study.protocol.prototypes or 1, study.settings.seed
+            )
+            return Winner(candidate, recipe, model, design, data.subset(chosen[: aim.gallery]))
+    return None
+
+
+def _restarts(candidate: Candidate, shop: Workshop, protocol: Protocol) -> list[partial]:
+    work = partial(retrain, candidate.recipe, candidate.design.arch)
+    if candidate.recipe.splits > MAX_RESTARTED_SPLITS:
+        return [partial(work, shop, None)]
+    return [partial(work, shop.reseeded(step), protocol) for step in range(RESTARTS)]
+
+
+def _simulated(winner: Winner, study: Study) -> Winner:
+    request, model, seed = study.request, winner.model, study.settings.seed
+    data, count = study.images(model.preprocessing), MAX_COMPARISONS // request.gallery
+    queries = np.random.default_rng(seed).permutation(len(data))[: np.clip(count, 8, QUERIES)]
+    # Repeated, if a larger gallery was asked for, so that the speed is that gallery's.
+    gallery = winner.gallery.subset(np.arange(request.gallery) % len(winner.gallery))
+    report = system_simulation.simulate(
+        model,
+        request.board,
+        (data.subset(np.sort(queries)), gallery),
+        Options(seed=seed),
+        study.protocol.neighbors,
+        capacity=winner.design.capacity(model, request.board),
+    )
+    return replace(winner, simulation=report)

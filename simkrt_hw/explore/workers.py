@@ -1,0 +1,107 @@
+"""Running jobs on this machine's cores, or on a Dask cluster."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from functools import partial
+from importlib.metadata import version
+from typing import Any, Protocol, TypeVar
+
+import joblib
+
+from simkrt_model.errors import InputError, ToolError, check_range
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+MAX_PROCESSES = 1_024
+CONNECT_SECONDS = 10
+GO_ON = "run the command again to go on"
+
+
+class Workers(Protocol):
+    def __call__(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[tuple[int, Result]]:
+        """Each task's index and result, as it ends."""
+
+
+@contextmanager
+def workers(processes: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    if scheduler is None:
+        processes = joblib.cpu_count() if processes is None else processes
+        check_range("jobs", processes, 1, MAX_PROCESSES)
+        yield partial(_on_cores, processes)
+    elif processes is not None:
+        raise InputError("--jobs is for this machine's cores; leave it or --scheduler out")
+    else:
+        with _connect(scheduler) as client:
+            yield partial(_on_cluster, client)
+
+
+def _on_cores(
+    processes: int, tasks: Sequence[Callable[[], Result]]
+) -> Iterator[tuple[int, Result]]:
+    pool = joblib.Parallel(
+        processes, batch_size=1, return_as="generator_unordered", initializer=_leave_ctrl_c
+    )
+    try:
+        # joblib warns of the jobs that Ctrl-C cancels.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="joblib")
+            yield from pool(joblib.delayed(_numbered)(*each) for each in enumerate(tasks))
+    except BrokenExecutor as error:
+        raise ToolError(
+            f"a worker was killed, perhaps for memory; {GO_ON}, with fewer --jobs"
+        ) from error
+
+
+def _leave_ctrl_c() -> None:
+    """The main process ends its workers, which would otherwise each print a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _numbered(index: int, task: Callable[[], Result]) -> tuple[int, Result]:
+    return index, task()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ToolError("--scheduler needs Dask: pip install '.[cluster]'") from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{address}: cannot reach a Dask scheduler there: {error}") from error
+    if not client.nthreads():
+        log.warning("%s: has no workers yet; waiting for some", address)
+    return client
+
+
+def _on_cluster(client: Any, tasks: Sequence[Callable[[], Result]]) -> Iterator[tuple[int, Result]]:
+    """A task carries its own images, so the scheduler can give a dead worker's to another."""
+    from distributed import CancelledError, KilledWorker, as_completed
+
+    address = client.scheduler.address
+    try:
+        _check_versions(client)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures = [client.submit(_numbered, *each, pure=False) for each in enumerate(tasks)]
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+    except KilledWorker as error:
+        raise ToolError(f"{address}: one job ended several workers; {GO_ON}") from error
+    except (CancelledError, OSError) as error:
+        raise ToolError(f"{address}: lost the scheduler; {GO_ON}") from error
+
+
+def _check_versions(client: Any) -> None:
+    ours = version("simkrt")
+    for worker, found in client.run(version, "simkrt", on_error="return").items():
+        # A worker that has just died gives a connection's error, and takes no job.
+        if found != ours and not isinstance(found, OSError):
+            raise ToolError(f"the Dask worker {worker} needs SimKRT {ours}, as is installed here")
