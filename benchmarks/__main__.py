@@ -15,6 +15,7 @@ from . import (
     data,
     engine,
     engine_area,
+    explore,
     fitting,
     headline,
     lfw,
@@ -46,6 +47,7 @@ SECTIONS = {
     "area": area,
     "bitstream": bitstream,
     "response": response,
+    "explore": explore,
     "engine": engine,
     "engine-area": engine_area,
 }

@@ -188,7 +188,7 @@ def _default_cut(root: Path, seed: int, prototypes: int) -> tuple[Model, designs
 
 
 def _multiplies(model: Model, prototypes: int) -> int:
-    """A square for each bin of a histogram. Describing uses one multiplier, for at most its cycles."""
+    """Each bin of a histogram is squared. Describing takes at most one multiply a cycle."""
     histograms = (each.descriptor for each in model.features if isinstance(each.descriptor, Hog))
     each = sum(hog.bins for hog in histograms) + SPLIT_MULTIPLIES * len(splits(*model.trees))
     return prototypes * each + pack(model.quantise()).work.describe
