@@ -54,4 +54,7 @@ def _limits(device: Device) -> dict[str, int]:
     usable = replace(
         whole, logic=int(USABLE * whole.logic), registers=int(USABLE * whole.registers)
     )
+    if device.family == "ecp5":
+        # Yosys makes blocks of some small memories that the estimate counts as logic.
+        usable = replace(usable, memory_blocks=int(USABLE * whole.memory_blocks))
     return {field: getattr(usable, field) for field in resource_names(device)}

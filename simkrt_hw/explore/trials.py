@@ -4,6 +4,7 @@ import threading
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from simkrt_model.dataset import Dataset
 from simkrt_model.evaluation import Protocol, evaluate
@@ -55,6 +56,12 @@ class Trial:
     design: Design | None = None
 
 
+class Priced(NamedTuple):
+    recipe: Recipe
+    model: Model
+    design: Design
+
+
 @dataclass(frozen=True)
 class Workshop:
     """Makes models of ``training``. It travels to a worker whole, images and all."""
@@ -72,15 +79,16 @@ class Workshop:
         settings = replace(self.settings, seed=(self.settings.seed + step) % 2**63)
         return Workshop(self.training, self.request, settings)
 
-    def shrinking(self, recipe: Recipe, arch: str) -> Iterator[tuple[Recipe, Model, Design]]:
-        """``recipe``, then ever smaller ones, up to the first that meets the request."""
-        price = designs.engine if arch == "engine" else designs.network
+    def priced(self, recipe: Recipe, arch: str) -> Priced:
+        model, price = self.train(recipe), designs.engine if arch == "engine" else designs.network
+        return Priced(recipe, model, price(model, self.request))
+
+    def shrunk_to_fit(self, recipe: Recipe, arch: str) -> Priced:
+        """The first of ``recipe`` and ever smaller ones that meets the request, or the last."""
         for each in _smaller(recipe):
-            model = self.train(each)
-            design = price(model, self.request)
-            yield each, model, design
-            if design.meets:
-                return
+            if (found := self.priced(each, arch)).design.meets:
+                break
+        return found
 
 
 def _smaller(recipe: Recipe) -> Iterator[Recipe]:
@@ -100,45 +108,37 @@ def carry_out(job: Job, shop: Workshop, validation: Dataset, protocol: Protocol)
     with _one_at_a_time:
         if job.recipes:
             return [Trial(each, job.draw, validate(shop.train(each))) for each in job.recipes]
-        trials = []
-        for recipe, model, found in (_sweep if job.sweep else _survey)(job.view, shop):
-            accuracy = validate(model)
-            trials += [Trial(recipe, job.draw, accuracy, design) for design in found]
-        return trials
+        found = list((_sweep if job.sweep else _survey)(job.view, shop))
+        models = {each.recipe: each.model for each in found}
+        accuracies = {recipe: validate(model) for recipe, model in models.items()}
+        return [Trial(recipe, job.draw, accuracies[recipe], design) for recipe, _, design in found]
 
 
 def retrain(
     recipe: Recipe, arch: str, shop: Workshop, protocol: Protocol | None
-) -> tuple[Recipe, Model, Design, float]:
-    """The last is how well the model fits its own training images, given a ``protocol``."""
+) -> tuple[Priced, float]:
+    """With a ``protocol``, the number is the model's accuracy on its own training images."""
     with _one_at_a_time:
-        *_, (recipe, model, design) = shop.shrinking(recipe, arch)
-        if protocol is None or not design.meets:
-            return recipe, model, design, 0
+        found = shop.shrunk_to_fit(recipe, arch)
+        if protocol is None or not found.design.meets:
+            return found, 0
         some = shop.training.subset(random_indices(shop.training.labels, FIT_SAMPLE, protocol.seed))
-        return recipe, model, design, evaluate(model.quantise(), some, None, protocol).accuracy
-
-
-Priced = tuple[Recipe, Model, list[Design]]
+        return found, evaluate(found.model.quantise(), some, None, protocol).accuracy
 
 
 def _survey(view: View, shop: Workshop) -> Iterator[Priced]:
     """The largest engine and the largest network that meet the request, or else the smallest."""
-    recipe, model, design = _largest_engine(view, shop)
-    yield recipe, model, [design]
-    if not design.meets or recipe.splits <= MAX_NETWORK_SPLITS:
-        *_, (recipe, model, design) = shop.shrinking(_network_that_may_fit(view, shop), "network")
-        yield recipe, model, [design]
+    yield (engine := _largest_engine(view, shop))
+    if not engine.design.meets or engine.recipe.splits <= MAX_NETWORK_SPLITS:
+        yield shop.shrunk_to_fit(_network_that_may_fit(view, shop), "network")
 
 
-def _largest_engine(view: View, shop: Workshop) -> tuple[Recipe, Model, Design]:
-    tried: dict[int, tuple[Recipe, Model, Design]] = {}
+def _largest_engine(view: View, shop: Workshop) -> Priced:
+    tried: dict[int, Priced] = {}
 
     def fails(rung: int) -> bool:
-        recipe = Recipe(view, *ENGINE_BUDGETS[rung])
-        model = shop.train(recipe)
-        tried[rung] = recipe, model, designs.engine(model, shop.request)
-        return not tried[rung][2].meets
+        tried[rung] = shop.priced(Recipe(view, *ENGINE_BUDGETS[rung]), "engine")
+        return not tried[rung].design.meets
 
     # Most requests allow every size or none, so the ends come first.
     top = len(ENGINE_BUDGETS) - 1
@@ -161,11 +161,9 @@ def _network_that_may_fit(view: View, shop: Workshop) -> Recipe:
 
 
 def _sweep(view: View, shop: Workshop) -> Iterator[Priced]:
-    request = shop.request
-    for count in SWEPT_NETWORKS:
-        model = shop.train(recipe := Recipe(view, count))
-        yield recipe, model, [designs.network(model, request)]
-    lanes = {min(count, designs.most_lanes(replace(request, area=100))) for count in SWEPT_LANES}
+    yield from (shop.priced(Recipe(view, count), "network") for count in SWEPT_NETWORKS)
+    most = designs.most_lanes(replace(shop.request, area=100))
     for budget in SWEPT_ENGINES:
         model = shop.train(recipe := Recipe(view, *budget))
-        yield recipe, model, [designs.engine(model, request, count) for count in sorted(lanes)]
+        for lanes in sorted({min(count, most) for count in SWEPT_LANES}):
+            yield Priced(recipe, model, designs.engine(model, shop.request, lanes))

@@ -77,9 +77,9 @@ def _retrain(
         log.info("Training on all images: %s", candidate.recipe)
         data = study.images(candidate.recipe.view.image)
         tasks = _restarts(candidate, Workshop(data, aim, study.settings), study.protocol)
-        found = dict(track(workers(tasks), "training", len(tasks)))
-        in_order = (found[index] for index in range(len(tasks)))
-        recipe, model, design, _ = max(in_order, key=lambda each: (each[2].meets, each[3]))
+        # By index, so that the order in which workers finish cannot break a tie.
+        runs = dict(sorted(track(workers(tasks), "training", len(tasks)))).values()
+        (recipe, model, design), _ = max(runs, key=lambda run: (run[0].design.meets, run[1]))
         if design.meets:
             chosen = random_indices(
                 data.labels, study.protocol.prototypes or 1, study.settings.seed

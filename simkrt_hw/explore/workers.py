@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol, TypeVar
 
 import joblib
@@ -100,8 +100,13 @@ def _on_cluster(client: Any, tasks: Sequence[Callable[[], Result]]) -> Iterator[
 
 
 def _check_versions(client: Any) -> None:
-    ours = version("simkrt")
-    for worker, found in client.run(version, "simkrt", on_error="return").items():
+    """The scheduler unpickles tasks too."""
+    ours, found = version("simkrt"), client.run(version, "simkrt", on_error="return")
+    try:
+        found[client.scheduler.address] = client.run_on_scheduler(version, "simkrt")
+    except PackageNotFoundError:
+        found[client.scheduler.address] = None
+    for address, theirs in found.items():
         # A worker that has just died gives a connection's error, and takes no job.
-        if found != ours and not isinstance(found, OSError):
-            raise ToolError(f"the Dask worker {worker} needs SimKRT {ours}, as is installed here")
+        if theirs != ours and not isinstance(theirs, OSError):
+            raise ToolError(f"{address}: needs SimKRT {ours}, as is installed here")

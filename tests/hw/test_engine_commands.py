@@ -57,7 +57,7 @@ def test_a_family_that_is_left_out_saves_area(large):
         (("--lanes", 33), 2, "from 1 to 32"),
         (("--pixels", 3), 2, "one of (1, 2, 4)"),
         (("--lanes", 2, "--arch", "network"), 2, "are an engine's"),
-        (("--lanes", 1, "--hold-prototypes", 999, "--platform", "ulx3s"), 4, "EBR blocks, of 208"),
+        (("--lanes", 1, "--hold-prototypes", 999, "--platform", "ulx3s"), 4, "EBR blocks, of 187"),
     ],
 )
 def test_an_engine_that_cannot_be_is_refused(large, tmp_path, options, status, cause):
