@@ -116,7 +116,7 @@ def in_frame(
     picture = Image.fromarray(image.squeeze(2) if image.shape[2] == 1 else image)
     enlarged = picture.convert("L" if channels == 1 else "RGB").resize((width, height))
     frame = rng.integers(0, 256, (*size[::-1], channels), np.uint8)
-    frame[top : top + height, left : left + width] = np.atleast_3d(enlarged)
+    frame[top : top + height, left : left + width] = np.atleast_3d(np.asarray(enlarged))
     return frame
 
 

@@ -146,7 +146,7 @@ def _read_header(content: bytes) -> _Header:
     return header
 
 
-def _count_keys(pairs: list[object]) -> None:
+def _count_keys(pairs: list[tuple[str, object]]) -> None:
     """Validation reports on every unknown key, which takes far more memory than the file."""
     check_range(
         "damaged model: the keys of an object", len(pairs), 0, 2 * limits.MAX_TRAINED_GROUPS

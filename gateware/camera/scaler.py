@@ -104,7 +104,8 @@ class Scaler(wiring.Component):
         shares = SHARES(register(m, found, f"{name}_shares"))
         pixel = delay(m, pixel, 2, f"{name}_pixel", reset=False)
         valid = delay(m, valid, PRODUCT_LATENCY, f"{name}_valid")
-        sums, ends = [], []
+        sums: list[Value] = []
+        ends = []
         for share in shares:
             flags = delay(m, Cat(share.starts, share.ends), PRODUCT_LATENCY - 2, "flags")
             ends.append(flags[1] & valid)

@@ -14,8 +14,8 @@ from .core import Capacity, Engine
 from .store import Task
 from .tables import READ_BACK_LATENCY
 
-# The memory goes on reading while the matcher dwells on words that hold two features. A deeper queue
-# would become a block RAM, whose output is slow.
+# The memory goes on reading while the matcher dwells on words that hold two features. A deeper
+# queue would become a block RAM, whose output is slow.
 CREDIT = 48
 FETCH = data.StructLayout({"query": WORD, "gallery": WORD, "count": INDEX_BITS, "compares": 1})
 

@@ -91,7 +91,9 @@ class Design:
         return text.format(**vars(self.engine)).split()
 
     def capacity(self, model: Model, board: Board) -> Capacity | None:
-        return self.engine and choose_capacity(pack(model.quantise()), self.engine, board.device)
+        if self.engine is None:
+            return None
+        return choose_capacity(pack(model.quantise()), self.engine, board.device)
 
     def __str__(self) -> str:
         if self.engine is None:
