@@ -1,0 +1,129 @@
+"""How every estimator checks its parameters and reads its images."""
+
+import math
+from abc import abstractmethod
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .. import verification
+from ..errors import InputError
+from ..formats import PIXEL_MAX
+from ..images import Preprocessing, default_size, from_array, split_array
+from ..methods import AnyModel
+from ..pairs import Pairs
+
+_COUNTS = (
+    "trees",
+    "max_splits",
+    "max_bytes",
+    "pair_count",
+    "prototypes",
+    "neighbors",
+    "dimensions",
+    "local_metrics",
+    "rank",
+)
+_AMOUNTS = ("anchor", "threshold", "shrinkage", "margin", "regulariser", "beta")
+_SWITCHES = ("mirror", "normalise")
+
+
+class Estimator(ClassifierMixin, BaseEstimator):
+    """What all estimators share."""
+
+    model_: AnyModel
+    image_shape: tuple[int, ...] | None
+    size: tuple[int, int] | None
+    resize: str
+    random_state: Any
+
+    def pair_score(self, pairs: np.ndarray) -> np.ndarray:
+        """The similarity of each of (count, 2, ...) pairs of images, from 0 to 1."""
+        check_is_fitted(self)
+        return self._similarities(self.model_, pairs)
+
+    def _similarities(self, model: AnyModel, pairs: np.ndarray) -> np.ndarray:
+        images, comparator = self._load(self._unpaired(pairs)), model.best_form()
+        scores = verification.pair_scores(comparator, images, adjacent_pairs(np.ones(len(pairs))))
+        return comparator.similarity(scores)
+
+    @abstractmethod
+    def _trainer(self, images: np.ndarray) -> Any:
+        """The method's trainer, having settled how images are read from these training ones."""
+
+    def _unpaired(self, pairs: np.ndarray) -> np.ndarray:
+        pairs = np.asarray(pairs)
+        if pairs.ndim < 3 or pairs.shape[1] != 2:
+            raise InputError(f"pairs must have the shape (count, 2, ...), not {pairs.shape}")
+        return pairs.reshape(2 * len(pairs), *pairs.shape[2:])
+
+    def _new_seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _settle_images(self, images: np.ndarray, uses_colour: bool) -> Preprocessing:
+        shaped = self._shaped(images, self.image_shape)
+        first = split_array(np.zeros(shaped.shape, np.uint8), "X")[0]
+        # Later batches must be read on this scale, however dark or bright they are.
+        self._unit_range = _in_unit_range(shaped)
+        self._shape, self.n_features_in_ = shaped.shape[1:], shaped[0].size
+        channels = 3 if first.pixels.shape[2] > 1 and uses_colour else 1
+        width, height = self.size or default_size([first.size()])
+        self._preprocessing = Preprocessing(width, height, channels, self.resize)
+        return self._preprocessing
+
+    def _check_types(self) -> None:
+        for name, value in self.get_params().items():
+            if value is not None and name in _COUNTS and not isinstance(value, Integral):
+                raise InputError(f"{name} must be a whole number or None, not {value!r}")
+            if value is not None and name in _AMOUNTS and not isinstance(value, Real):
+                raise InputError(f"{name} must be a number or None, not {value!r}")
+            if value is not None and name in _SWITCHES and not isinstance(value, bool):
+                raise InputError(f"{name} must be True, False or None, not {value!r}")
+        size = np.asarray(self.size)
+        if self.size is not None and (size.shape != (2,) or size.dtype.kind not in "iu"):
+            raise InputError(f"size must be (width, height), not {self.size!r}")
+
+    @staticmethod
+    def _shaped(images: np.ndarray, shape: tuple[int, ...] | None) -> np.ndarray:
+        images = np.asarray(images)
+        if images.size == 0:
+            raise InputError("X holds no images")
+        if images.ndim != 2:
+            return images
+        shape = shape or (math.isqrt(images.shape[1]),) * 2
+        if math.prod(shape) != images.shape[1]:
+            raise InputError(
+                f"X: rows of {images.shape[1]} values are not images of shape {shape}; "
+                "give image_shape, or X as (count, height, width)"
+            )
+        return images.reshape(len(images), *shape)
+
+    def _load(self, images: np.ndarray) -> np.ndarray:
+        images = self._shaped(images, self._shape)
+        if images.dtype.kind == "f":
+            unit = self._unit_range or (_in_unit_range(images) and (images % 1).any())
+            # A scaler fitted on other images overshoots a little; much more is another scale.
+            scaled = images * (PIXEL_MAX if unit else 1)
+            if not -PIXEL_MAX / 2 <= scaled.min() <= scaled.max() <= 2 * PIXEL_MAX:
+                raise InputError(
+                    f"X: pixels must run from 0 to {1 if unit else PIXEL_MAX}, "
+                    f"not {images.min()} to {images.max()}"
+                )
+            images = np.rint(scaled).clip(0, PIXEL_MAX).astype(np.uint8)
+        return from_array(images, self._preprocessing, "X")
+
+
+def _in_unit_range(images: np.ndarray) -> bool:
+    """Floats meant to run from 0 to 1, though they may overshoot."""
+    return images.dtype.kind == "f" and bool(np.nanmax(images) <= 2)
+
+
+def adjacent_pairs(same: np.ndarray) -> Pairs:
+    first = 2 * np.arange(len(same))
+    return Pairs(first, first + 1, same)

@@ -1,0 +1,168 @@
+"""Classifying and verifying, whichever method learns the similarity."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from .. import evaluation, verification
+from ..dataset import Dataset
+from ..errors import InputError, check_choice, check_range
+from ..knn import NOBODY
+from ..methods import AnyModel
+from ..prototypes import SELECTIONS, select_prototypes
+from .base import Estimator, adjacent_pairs
+
+
+class Classifier(Estimator):
+    """The vote among prototypes, whichever method learns the similarity."""
+
+    prototypes: int | None
+    select: str
+    neighbors: int
+    threshold: float | None
+    unknown: Any
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Learn the similarity, and take the prototypes from ``X``."""
+        trainer = self._trainer(X)
+        self._check_vote()
+        data, classes = self._labelled(X, y)
+        self.model_, self._seed = trainer.on_classes(data), trainer.settings.seed
+        return self._keep(*self._chosen(data, classes))
+
+    def enrol(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Add prototypes, of new classes or known ones, with no retraining."""
+        check_is_fitted(self)
+        images, labels = self._chosen(*self._labelled(X, y))
+        if (labels.dtype.kind in "OUS") != (self._labels.dtype.kind in "OUS"):
+            raise InputError("y: labels must be all text or all numbers, as they were in fit")
+        return self._keep(np.r_[self._gallery.images, images], np.r_[self._labels, labels])
+
+    def remove(self, labels: Sequence[Any]) -> Self:
+        """Forget these classes."""
+        check_is_fitted(self)
+        if strangers := set(np.atleast_1d(labels).tolist()) - set(self.classes_.tolist()):
+            raise InputError(f"no class {strangers.pop()!r} is enrolled")
+        kept = ~np.isin(self._labels, labels)
+        return self._keep(self._gallery.images[kept], self._labels[kept])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Each image's class, or ``unknown`` where its similarity is below ``threshold``."""
+        check_is_fitted(self)
+        self._check_vote()
+        if not len(self._gallery):
+            raise InputError("no class is enrolled")
+        model, images = self.model_.best_form(), self._load(X)
+        votes = evaluation.classify(model, images, self._gallery, self.neighbors, self.threshold)
+        if not (votes.labels == NOBODY).any():
+            return self.classes_[votes.labels]
+        answers = [*self.classes_.tolist(), self.unknown]
+        alike = type(self.unknown) is type(answers[0])
+        return np.array(answers, None if alike else object)[votes.labels]
+
+    def score(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+        """The share of right answers. "Unknown" is right only where ``y`` is ``unknown``."""
+        answers = zip(self.predict(X).tolist(), column_or_1d(y).tolist(), strict=True)
+        return float(np.average([got == want for got, want in answers], weights=sample_weight))
+
+    def _check_vote(self) -> None:
+        self._check_types()
+        evaluation.Protocol(self.prototypes, self.neighbors)  # checks their ranges
+        check_choice("select", self.select, SELECTIONS)
+        if self.select == "cluster" and self.prototypes is None:
+            raise InputError("select='cluster' needs prototypes, the number to keep of each class")
+        if self.threshold is not None:
+            check_range("threshold", self.threshold, 0, 1)
+
+    def _labelled(self, images: np.ndarray, y: np.ndarray) -> tuple[Dataset, np.ndarray]:
+        images, y = self._load(images), column_or_1d(y)
+        if len(y) != len(images):
+            raise InputError(f"X has {len(images)} images, but y has {len(y)} labels")
+        check_classification_targets(y)
+        return _dataset(images, y)
+
+    def _chosen(self, data: Dataset, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        count = self.prototypes or (1 if self.select == "template" else None)
+        if count is not None:
+            data = select_prototypes(data, count, self.select, self.model_, self._seed)
+        return data.images, classes[data.labels]
+
+    def _keep(self, images: np.ndarray, labels: np.ndarray) -> Self:
+        self._labels = labels
+        self._gallery, self.classes_ = _dataset(images, labels)
+        return self
+
+
+class Verifier(Estimator):
+    """The decision on pairs, whichever method learns the similarity."""
+
+    def fit(self, pairs: np.ndarray, y: np.ndarray, groups: Sequence[Any] | None = None) -> Self:
+        """Learn the similarity, and set the threshold on pairs that are held out."""
+        same = _same(y, pairs)
+        trainer = self._trainer(self._unpaired(pairs))
+        images = self._load(self._unpaired(pairs))
+        data, _ = _dataset(images, np.zeros(len(images)))
+        self.model_ = trainer.on_pairs(data, adjacent_pairs(same), _names(groups, pairs))
+        self.classes_ = np.unique(y)
+        return self
+
+    @property
+    def threshold_(self) -> float:
+        """The least similarity that counts as "same"."""
+        return _threshold(self.model_)
+
+    def calibrate_threshold(self, pairs: np.ndarray, y: np.ndarray) -> Self:
+        """Set the main model's threshold afresh, on pairs that it was not trained on."""
+        similarities = self.pair_score(pairs)
+        return self.set_threshold(verification.best_threshold(similarities, _same(y, pairs)))
+
+    def set_threshold(self, threshold: float) -> Self:
+        """Give the main model's threshold, a similarity."""
+        check_is_fitted(self)
+        check_range("threshold", threshold, 0, 1)
+        self.model_ = replace(self.model_, threshold=float(threshold))
+        return self
+
+    def decision_function(
+        self, pairs: np.ndarray, groups: Sequence[Any] | None = None
+    ) -> np.ndarray:
+        """Similarity less the threshold, by the model of each pair's group if it has one."""
+        check_is_fitted(self)
+        pairs, margins = np.asarray(pairs), np.empty(len(pairs))
+        names = np.array(_names(groups, pairs) or np.full(len(pairs), None), object)
+        for name in set(names):
+            model, members = self.model_.groups.get(name, self.model_), names == name
+            margins[members] = self._similarities(model, pairs[members]) - _threshold(model)
+        return margins
+
+    def predict(self, pairs: np.ndarray, groups: Sequence[Any] | None = None) -> np.ndarray:
+        same = self.decision_function(pairs, groups) >= 0
+        return self.classes_[same.astype(int)]
+
+
+def _threshold(model: AnyModel) -> float:
+    return 0.5 if model.threshold is None else model.threshold
+
+
+def _dataset(images: np.ndarray, y: np.ndarray) -> tuple[Dataset, np.ndarray]:
+    classes, labels = np.unique(y, return_inverse=True)
+    names = tuple(f"X[{index}]" for index in range(len(images)))
+    return Dataset(images, labels, tuple(map(str, classes)), names, "X"), classes
+
+
+def _same(y: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    y = column_or_1d(y)
+    values = set(y.tolist())
+    if len(y) != len(pairs) or not (values <= {0, 1} or values <= {-1, 1}):
+        raise InputError('y must hold, for each pair, 1 for "same" or else 0 or -1')
+    return y == 1
+
+
+def _names(groups: Sequence[Any] | None, pairs: np.ndarray) -> list[str] | None:
+    if groups is not None and len(groups) != len(pairs):
+        raise InputError(f"there are {len(pairs)} pairs, but {len(groups)} groups")
+    return None if groups is None else [str(group) for group in groups]

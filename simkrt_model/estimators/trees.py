@@ -1,0 +1,114 @@
+"""The estimators that learn trees."""
+
+from typing import Any
+
+import numpy as np
+
+from ..learning.settings import Settings
+from ..learning.training import Trainer
+from .base import Estimator
+from .tasks import Classifier, Verifier
+
+
+class _Trees(Estimator):
+    """The trees' parameters. One that is left at None takes the preset's value."""
+
+    def __init__(
+        self,
+        *,
+        image_shape: tuple[int, ...] | None = None,
+        size: tuple[int, int] | None = None,
+        resize: str = "stretch",
+        preset: str = "default",
+        features: Any = None,
+        kernel: Any = None,
+        ensemble: str | None = None,
+        trees: int | None = None,
+        max_splits: int | None = None,
+        max_bytes: int | None = None,
+        prune: bool | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.image_shape = image_shape
+        self.size = size
+        self.resize = resize
+        self.preset = preset
+        self.features = features
+        self.kernel = kernel
+        self.ensemble = ensemble
+        self.trees = trees
+        self.max_splits = max_splits
+        self.max_bytes = max_bytes
+        self.prune = prune
+        self.random_state = random_state
+
+    def _trainer(self, images: np.ndarray, **choices: Any) -> Trainer:
+        names = ("features", "kernel", "ensemble", "trees", "max_splits", "max_bytes", "prune")
+        self._check_types()
+        choices |= {name: getattr(self, name) for name in names}
+        settings = Settings.of_preset(self.preset, seed=self._new_seed(), **choices)
+        return Trainer(self._settle_images(images, settings.uses_colour), settings)
+
+
+class SimKRTClassifier(_Trees, Classifier):
+    """Learns a similarity from labelled images, and classifies by the nearest prototypes.
+
+    ``X`` is (count, height, width), (count, height, width, channels), or flat rows of
+    ``image_shape``. ``model_`` is the learned model, which ``save_model`` writes.
+    """
+
+    def __init__(
+        self,
+        *,
+        image_shape: tuple[int, ...] | None = None,
+        size: tuple[int, int] | None = None,
+        resize: str = "stretch",
+        preset: str = "default",
+        features: Any = None,
+        kernel: Any = None,
+        ensemble: str | None = None,
+        trees: int | None = None,
+        max_splits: int | None = None,
+        max_bytes: int | None = None,
+        prune: bool | None = None,
+        random_state: Any = 0,
+        pair_count: int | None = None,
+        anchor: float | None = None,
+        prototypes: int | None = None,
+        select: str = "random",
+        neighbors: int = 3,
+        threshold: float | None = None,
+        unknown: Any = None,
+    ) -> None:
+        super().__init__(
+            image_shape=image_shape,
+            size=size,
+            resize=resize,
+            preset=preset,
+            features=features,
+            kernel=kernel,
+            ensemble=ensemble,
+            trees=trees,
+            max_splits=max_splits,
+            max_bytes=max_bytes,
+            prune=prune,
+            random_state=random_state,
+        )
+        self.pair_count = pair_count
+        self.anchor = anchor
+        self.prototypes = prototypes
+        self.select = select
+        self.neighbors = neighbors
+        self.threshold = threshold
+        self.unknown = unknown
+
+    def _trainer(self, images: np.ndarray, **choices: Any) -> Trainer:
+        return super()._trainer(images, pairs=self.pair_count, anchor=self.anchor, **choices)
+
+
+class SimKRTVerifier(_Trees, Verifier):
+    """Learns from pairs of images, (count, 2, ...), whether two show the same thing.
+
+    Labels are 1 for "same" and 0 or -1 for "different". ``groups`` names a group for each pair:
+    each group gets a model of its own.
+    """
