@@ -43,8 +43,8 @@ class Recipe:
     max_bytes: int | None = None
 
     def settings(self, base: Settings) -> Settings:
-        view, budget = self.view, {"max_splits": self.splits, "max_bytes": self.max_bytes}
-        return replace(base, features=view.features, thrift=view.thrift, **budget)
+        seen = replace(base, features=self.view.features, thrift=self.view.thrift)
+        return replace(seen, max_splits=self.splits, max_bytes=self.max_bytes)
 
     def __str__(self) -> str:
         view, image = self.view, self.view.image

@@ -21,7 +21,7 @@ from simkrt_model.holdout import near_copy_groups
 from simkrt_model.images import Preprocessing
 from simkrt_model.layouts import list_images
 from simkrt_model.learning.settings import Settings
-from simkrt_model.modelfile import load_model
+from simkrt_model.modelfile import load_model, save_model
 from tests.helpers import figures
 
 SPACE = Space(Preprocessing(64, 48, 3), ("haar", "hog"))
@@ -140,14 +140,15 @@ def test_no_job_validates_on_a_group_that_it_trains_on(digits):
     assert len(held) > 1
 
 
-def test_an_engine_gets_the_fewest_lanes_that_are_fast_enough(model_file):
-    model, board = load_model(model_file), find_board("stratix2")
+def test_an_engine_gets_the_fewest_lanes_that_are_fast_enough(model_file, tmp_path):
+    few, board = load_model(model_file), find_board("stratix2")
+    save_model(model := replace(few, trees=few.trees * 20), tmp_path / "model.json")
     slow = designs.engine(model, Request(board, 200))
     assert (slow.engine, slow.meets) == (EngineOptions(1, 1, 200, snug=True), True)
     fast = designs.engine(model, Request(board, 200, fps=slow.fps))
     # With the margin, that is just beyond one lane.
     assert (fast.engine.lanes, fast.meets) == (2, True)
-    told = figures("estimate", model_file, "--prototypes", 200, *fast.flags)
+    told = figures("estimate", tmp_path / "model.json", "--prototypes", 200, *fast.flags)
     assert (told["queries_per_second"], told["resources"]) == (fast.fps, vars(fast.resources))
 
 
