@@ -8,8 +8,9 @@ import numpy as np
 
 from simkrt_model.dataset import Dataset, Listing
 from simkrt_model.errors import InputError
-from simkrt_model.images import Preprocessing, from_array
+from simkrt_model.images import from_array
 from simkrt_model.layouts import list_images
+from simkrt_model.preprocessing import Preprocessing
 
 ORL = "orl"
 YALE = "yale"

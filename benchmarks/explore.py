@@ -19,13 +19,13 @@ from simkrt_hw.platforms.catalogue import find_board
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.errors import FitError, ToolError
 from simkrt_model.evaluation import evaluate
-from simkrt_model.images import Preprocessing
 from simkrt_model.layouts import list_images
 from simkrt_model.learning.settings import Settings
 from simkrt_model.learning.table import TableCache
 from simkrt_model.learning.training import Trainer
 from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import splits
 
 from . import convnet, data

@@ -1,21 +1,15 @@
 """The global metric learners that LMLML is set beside. Each gives a factor L, where M = L'L."""
 
 import json
-import subprocess
-import sys
 import time
-import venv
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 
-from simkrt_model.errors import ToolError
-from simkrt_model.files import cache_folder
 from simkrt_model.pairs import Pairs
+
+from .environments import run_script
 
 # metric-learn 0.7 does not run on the scikit-learn that SimKRT needs.
 REQUIREMENTS = ("metric-learn==0.7.0", "scikit-learn==1.5.2")
@@ -58,27 +52,6 @@ def _kissme(points: np.ndarray, pairs: Pairs) -> Learned:
 
 
 def _metric_learn(learner: str, x: np.ndarray, y: np.ndarray, **options: object) -> Learned:
-    script = Path(__file__).with_name("metric_learn_fit.py")
-    with TemporaryDirectory() as folder:
-        job, answer = Path(folder, "job.npz"), Path(folder, "answer.npz")
-        np.savez(job, learner=learner, options=json.dumps(options), x=x.astype(np.float64), y=y)
-        _run(_python(), "-I", script, job, answer)
-        with np.load(answer) as found:
-            return Learned(learner, found["factor"], float(found["seconds"]))
-
-
-@cache
-def _python() -> Path:
-    folder = cache_folder() / "metric-learn"
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists():
-        venv.create(folder, with_pip=True)
-    _run(python, "-I", "-m", "pip", "install", "--quiet", *REQUIREMENTS)
-    return python
-
-
-def _run(*command: str | Path) -> None:
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2]
-        raise ToolError(f"metric-learn's environment, {command[0]}: {cause}")
+    job = {"learner": learner, "options": json.dumps(options), "x": x.astype(np.float64), "y": y}
+    found = run_script("metric_learn_fit.py", REQUIREMENTS, **job)
+    return Learned(learner, found["factor"], float(found["seconds"]))

@@ -11,10 +11,10 @@ from simkrt_model.descriptors.covariance import Covariance, LogCovariance
 from simkrt_model.descriptors.haar import SHAPES, Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import Formats
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Kernel, Linear, Rbf, Step
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Node, Split
 
 NARROW, WIDE = Formats(5, 4, 6, 6), Formats(10, 10, 15, 15)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from simkrt_hw.gateware.slave import Slave
-
 from .devices import Device
 from .sdram import Sdram
 
@@ -16,15 +14,11 @@ from .sdram import Sdram
 class Design:
     """What a board is given to build a project around.
 
-    ``peripheral()`` makes the co-processor as an Amaranth component. ``verilog()`` is the same as
-    the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and ``dma_*``.
-    ``firmware()`` maps file names to C sources. ``shape`` is an image's height, width and
-    channels.
+    ``verilog()`` gives the module ``top``, with ports ``clk``, ``rst``, ``irq``, ``csr_*`` and
+    ``dma_*``. ``firmware()`` maps file names to C sources.
     """
 
     top: str
-    shape: tuple[int, int, int]
-    peripheral: Callable[[], Slave]
     verilog: Callable[[], str]
     firmware: Callable[[], Mapping[str, str]]
 

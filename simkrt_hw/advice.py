@@ -17,6 +17,7 @@ from .budget import capacity, load, placed
 from .platforms.board import Board
 from .resources import Resources
 from .shell import surroundings
+from .suitability import network_size
 
 # Advice aims below the limit, because a model that is trained again chooses other features.
 ADVICE_MARGIN = 0.9
@@ -30,10 +31,6 @@ def network_system(model: Model, board: Board) -> Resources:
 
 def fewer_splits_help(model: Model, board: Board) -> bool:
     return load(network_system(_first_splits(model, 0), board), board.device) <= 1
-
-
-def network_size(model: Model) -> int:
-    return max(len(splits(*model.trees)), len(model.trees))
 
 
 def splits_that_fit(model: Model, needed: Resources, board: Board) -> int | None:

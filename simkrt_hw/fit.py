@@ -25,7 +25,7 @@ from .platforms.board import Board
 from .platforms.sdram import Sdram
 from .resources import Resources
 from .shell import board_parts, surroundings
-from .suitability import for_network, image_of
+from .suitability import for_network, image_of, network_size
 
 NO_ROOM = "Fewer splits will not help: train with a smaller --size, or use a larger board."
 SMALLER_ENGINE = (
@@ -85,7 +85,7 @@ def estimate(
 
 
 def network_fits(model: Model, board: Board) -> bool:
-    return advice.network_size(model) <= MAX_NETWORK_SPLITS and _network(model, board, 1).fits
+    return network_size(model) <= MAX_NETWORK_SPLITS and _network(model, board, 1).fits
 
 
 def engine_fits(packed: Packed, capacity: Capacity, board: Board) -> bool:
@@ -125,7 +125,7 @@ def _network(model: Model, board: Board, prototypes: int) -> Estimate:
     core = area.price(network_parts(integer, schedule), board.device.family)
     cycles = prototypes * schedule.period + image_words(shape)
     found = _summed("network", shape, board, core, surroundings(shape, board), (prototypes, cycles))
-    if (size := advice.network_size(model)) > MAX_NETWORK_SPLITS:
+    if (size := network_size(model)) > MAX_NETWORK_SPLITS:
         found.exceeded.append(f"{size:,} splits, of {MAX_NETWORK_SPLITS:,} that a network holds")
     rate = board.clock_hz / schedule.period
     return replace(found, cycles_per_comparison=schedule.period, comparisons_per_second=rate)

@@ -10,12 +10,12 @@ from simkrt_model.errors import InputError
 from simkrt_model.files import check_writable, write_together
 from simkrt_model.limits import MAX_NETWORK_SPLITS
 from simkrt_model.model import Model
-from simkrt_model.tree import splits
 
 from .gateware.network import Network
 from .gateware.verilog import to_verilog
 from .platforms.templating import render
 from .ports import Port, core_ports
+from .suitability import network_size
 from .vectors import choose_cases, pixel_file, score_file
 
 TOP = "simkrt_core"
@@ -35,8 +35,9 @@ HEADER = """\
 
 def build_network(model: Model) -> Network:
     """The Amaranth component that computes ``model``'s integer scores."""
-    size = max(len(splits(*model.trees)), len(model.trees))
-    if size > MAX_NETWORK_SPLITS:
+    if not isinstance(model, Model):
+        raise InputError(f"a network is built from a model of trees, not a {type(model).__name__}")
+    if (size := network_size(model)) > MAX_NETWORK_SPLITS:
         raise InputError(
             f"a network holds up to {MAX_NETWORK_SPLITS:,} splits, not {size:,}; "
             "train with a smaller --max-splits"

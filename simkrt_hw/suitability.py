@@ -2,9 +2,10 @@
 
 from simkrt_model.comparator import Comparator
 from simkrt_model.errors import InputError
-from simkrt_model.images import Preprocessing
 from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
+from simkrt_model.preprocessing import Preprocessing
+from simkrt_model.tree import splits
 
 
 def image_of(model: Comparator) -> Preprocessing:
@@ -18,3 +19,7 @@ def for_network(model: AnyModel) -> Model:
     if not isinstance(model, Model):
         raise InputError("an LMLML model runs on an engine only; leave out --arch network")
     return model
+
+
+def network_size(model: Model) -> int:
+    return max(len(splits(*model.trees)), len(model.trees))

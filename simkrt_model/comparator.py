@@ -7,7 +7,7 @@ import numpy as np
 
 from .descriptors.bank import Vectors
 from .errors import InputError
-from .images import Preprocessing
+from .preprocessing import Preprocessing
 from .vectors import VectorInput
 
 

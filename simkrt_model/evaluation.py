@@ -8,6 +8,7 @@ import numpy as np
 from . import limits
 from .comparator import Comparator
 from .dataset import Dataset
+from .descriptors.bank import Vectors
 from .errors import InputError, check_range
 from .knn import NOBODY, Votes, vote
 from .progress import track
@@ -54,10 +55,17 @@ class Evaluation:
         return float((self.predicted == self.truth[:, None]).mean())
 
 
-def scorer(model: Comparator, queries: np.ndarray, prototypes: np.ndarray) -> Scorer:
+def describe_both(
+    model: Comparator, queries: np.ndarray, prototypes: np.ndarray | None
+) -> tuple[Vectors, Vectors]:
+    """The vectors of the queries, and of the prototypes, which with none given are the queries."""
+    vectors = model.describe(queries)
+    return vectors, vectors if prototypes is None else model.describe(prototypes)
+
+
+def scorer(model: Comparator, queries: np.ndarray, prototypes: np.ndarray | None) -> Scorer:
     """Each image is described once, however many comparisons it takes part in."""
-    a = model.describe(queries)
-    b = a if prototypes is queries else model.describe(prototypes)
+    a, b = describe_both(model, queries, prototypes)
     return lambda i, j: model.scores(a, i, b, j)
 
 
@@ -96,7 +104,7 @@ def evaluate(
 
     A query with no prototype is left out; with a ``threshold``, its right answer is "unknown".
     """
-    score = scorer(model, data.images, (data if gallery is None else gallery).images)
+    score = scorer(model, data.images, None if gallery is None else gallery.images)
     return evaluate_scorer(score, data, gallery, protocol, _doubt(model, threshold))
 
 

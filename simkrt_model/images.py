@@ -17,23 +17,8 @@ from . import limits
 from .archive import AnyPath
 from .bitdepth import as_bytes, eight_bits, from_16_bits
 from .errors import InputError, check_range
-from .preprocessing import RESIZE_MODES, Preprocessing, default_size
+from .preprocessing import Preprocessing
 from .threads import in_threads
-
-__all__ = [
-    "RESIZE_MODES",
-    "Box",
-    "ImageArray",
-    "ImageFile",
-    "ImageSource",
-    "Preprocessing",
-    "as_bytes",
-    "default_size",
-    "from_array",
-    "load_images",
-    "split_array",
-    "without_ending",
-]
 
 # Smaller images spend their time in Python, where threads only take turns, at half the speed.
 THREADED_PIXELS = 200 * 200

@@ -13,8 +13,8 @@ from .comparator import Comparator
 from .descriptors.bank import FeatureBank, Vectors, fixed_form
 from .descriptors.base import Feature, FixedDescriptor
 from .formats import Formats, round_shift
-from .images import Preprocessing
 from .kernels import KERNELS, FixedKernel, Kernel
+from .preprocessing import Preprocessing
 from .tree import Leaf, Node, Split, leaves, rebuild, splits
 
 Distances = Callable[[int], np.ndarray]

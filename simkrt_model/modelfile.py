@@ -12,12 +12,12 @@ from . import limits
 from .errors import InputError, check_range
 from .files import write_whole
 from .formats import Formats
-from .images import Preprocessing
 from .kernels import Linear, Rbf, Step
 from .lmlml.model import MetricModel
 from .lmlml.record import MetricsRecord, read_metrics, write_metrics
 from .methods import AnyModel
 from .model import Model
+from .preprocessing import Preprocessing
 from .records import FeatureRecord, Items, Record, Threshold, read_features
 from .tree import Leaf, Node, Split, splits, walk
 from .vectors import VectorInput

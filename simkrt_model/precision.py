@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .comparator import Comparator
 from .dataset import Dataset
-from .descriptors.bank import Vectors
 from .descriptors.covariance import Covariance
-from .evaluation import Evaluation, Protocol, evaluate_scorers, true_labels
+from .evaluation import Evaluation, Protocol, describe_both, evaluate_scorers, true_labels
 from .knn import NOBODY
 from .lmlml import arithmetic
 from .lmlml.model import BATCH, MetricModel
@@ -83,14 +81,6 @@ def compare_pairs(model: AnyModel, trial: Trial, seed: int) -> Comparison:
         for index in np.flatnonzero(changed)[:NAMED_CHANGES]
     ]
     return both.result(real.accuracy, fixed.accuracy, changed[:, None], changes)
-
-
-def describe_both(
-    model: Comparator, queries: np.ndarray, prototypes: np.ndarray | None
-) -> tuple[Vectors, Vectors]:
-    """The vectors of the queries, and of the prototypes, which with none given are the queries."""
-    vectors = model.describe(queries)
-    return vectors, vectors if prototypes is None else model.describe(prototypes)
 
 
 class _Tally:

@@ -10,8 +10,8 @@ from .descriptors.covariance import Covariance, LogCovariance
 from .descriptors.haar import Haar
 from .descriptors.hog import Hog
 from .errors import InputError
-from .images import Preprocessing
 from .pixels import Rect
+from .preprocessing import Preprocessing
 
 _Item = TypeVar("_Item")
 # Stops at its first bad item: a report on each would take a thousand times the file's size.

@@ -9,10 +9,9 @@ import numpy as np
 
 from .dataset import Dataset
 from .descriptors.bank import Vectors
-from .evaluation import Protocol, evaluate, evaluate_scorers
+from .evaluation import Protocol, describe_both, evaluate, evaluate_scorers
 from .formats import WIDTH_RANGES, Formats
 from .model import Model
-from .precision import describe_both
 
 # Accuracies are ratios of counts, so a loss exactly at the limit must not fail by rounding.
 SLACK = 1e-9

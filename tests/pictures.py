@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from simkrt_model.images import Preprocessing
+from simkrt_model.preprocessing import Preprocessing
 
 
 def paint(root, *names):

@@ -8,10 +8,10 @@ from simkrt_model.descriptors.covariance import Covariance, LogCovariance
 from simkrt_model.descriptors.haar import SHAPES, Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import WIDTH_RANGES, Formats
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear, Rbf, Step
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 
 seeds = st.integers(0, 2**32 - 1)

@@ -13,7 +13,7 @@ from ..platforms.board import Board
 from ..platforms.catalogue import find_board
 from .common import json_option, model_argument, show
 from .design import HOME_BOARD, Wanted, arch_figures, arch_options, describe_arch, platform_option
-from .models import group_option, open_model
+from .models import group_option, open_for_hardware
 
 area_option = platform_option("The board whose part the area is estimated for.", default=HOME_BOARD)
 
@@ -32,7 +32,7 @@ def estimate(
 ) -> None:
     """Tell whether MODEL fits a platform and how fast it would run, without synthesis."""
     check_range("prototypes", count, 1, MAX_PROTOTYPES)
-    board, model = find_board(platform), open_model(model_path, group)
+    board, model = find_board(platform), open_for_hardware(model_path, group)
     capacity = wanted.choose(model, board)
     found, arch = fit.estimate(model, board, capacity, count), arch_figures(model, capacity)
     figures = {

@@ -13,10 +13,11 @@ from simkrt_model import evaluation
 from simkrt_model.dataset import Dataset, load_images
 from simkrt_model.errors import InputError
 from simkrt_model.evaluation import Protocol
-from simkrt_model.images import ImageFile, ImageSource, Preprocessing
+from simkrt_model.images import ImageFile, ImageSource
 from simkrt_model.knn import NOBODY
 from simkrt_model.layouts.sources import list_unlabelled
 from simkrt_model.methods import AnyModel
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.report import measures, write_report
 from simkrt_model.report.findings import class_findings
 
@@ -41,7 +42,7 @@ from .models import (
     for_hardware,
     group_option,
     model_name,
-    open_any_model,
+    open_model,
     read_threshold,
     threshold_option,
     warn_if_seen,
@@ -118,7 +119,7 @@ def evaluate(
     check_pairs_alone(pairs_path, gallery_path, prototypes)
     protocol = read_protocol(prototypes, gallery_path, neighbors, seed)
     check_report(report_path, model_path, data_path, gallery_path, pairs_path)
-    model = open_any_model(model_path, group)
+    model = open_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
     with kept_warnings() as warnings:
         if pairs_path:
@@ -200,7 +201,7 @@ def classify(
     elif baud is not None:
         raise InputError("--baud is for a board; give --port too")
     protocol = Protocol(None, neighbors)
-    model = open_any_model(model_path, group)
+    model = open_model(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
     names, queries = _load_queries(images, model)
     gallery, integer = load_data(gallery_path, model), model.quantise()

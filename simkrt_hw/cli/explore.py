@@ -10,8 +10,8 @@ from simkrt_model.dataset import Listing
 from simkrt_model.errors import FitError, InputError, ToolError, check_range
 from simkrt_model.evaluation import Protocol
 from simkrt_model.files import check_writable
-from simkrt_model.images import RESIZE_MODES
 from simkrt_model.learning.settings import FAMILIES, Settings
+from simkrt_model.preprocessing import RESIZE_MODES
 from simkrt_model.vectors import Vector
 
 from ..gateware.registers import MATCHES

@@ -36,7 +36,13 @@ from .common import (
     show,
 )
 from .design import HOME_BOARD, Wanted, arch_figures, arch_options, describe_arch, platform_option
-from .models import group_option, open_model, read_threshold, refuse_options, threshold_option
+from .models import (
+    group_option,
+    open_for_hardware,
+    read_threshold,
+    refuse_options,
+    threshold_option,
+)
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +90,7 @@ def generate(
 ) -> None:
     """Write MODEL's gateware as Verilog, or as a project for a board."""
     if camera:
-        model = open_model(model_path, group)
+        model = open_for_hardware(model_path, group)
         camera = replace(
             camera,
             neighbors=camera.neighbors if neighbors is None else neighbors,
@@ -101,7 +107,7 @@ def generate(
         raise InputError("--gallery is for a board's example program; give --platform too")
     if data_path and platform:
         raise InputError("--data is for the bare core's testbench; leave it or --platform out")
-    board, model = find_board(platform) if platform else None, open_model(model_path, group)
+    board, model = find_board(platform) if platform else None, open_for_hardware(model_path, group)
     capacity = wanted.choose(model, board)
     if board:
         with blaming(str(platform)):
@@ -149,7 +155,7 @@ def build(
     as_json: bool,
 ) -> None:
     """Write MODEL's project for a board, and run the board's toolchain on it."""
-    board, model = find_board(platform), open_model(model_path, group)
+    board, model = find_board(platform), open_for_hardware(model_path, group)
     capacity = wanted.choose(model, board)
     with blaming(platform):
         _write_project(model, model_path, capacity, board, gallery_path, output)
@@ -178,7 +184,7 @@ def build(
 def pack(model_path: Path, output: Path, group: str | None, as_json: bool) -> None:
     """Write MODEL as data that the driver loads into an engine, with no new bitstream."""
     check_writable(output, model_path)
-    model = open_model(model_path, group)
+    model = open_for_hardware(model_path, group)
     packed = methods.pack(model.quantise(), model.threshold)
     content, name = packed.to_bytes(), None
     lines = [f"Wrote {output}: {len(content):,} bytes of model"]

@@ -9,13 +9,14 @@ import click
 
 from simkrt_model.errors import InputError
 from simkrt_model.files import check_writable
-from simkrt_model.images import ImageFile, Preprocessing
+from simkrt_model.images import ImageFile
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.report import measures, write_report
 from simkrt_model.report.findings import Findings
 from simkrt_model.report.summary import summarise, summary_rows
 
 from .common import PATH, json_option, load_data, model_argument, show
-from .models import group_option, model_name, open_any_model, output_file
+from .models import group_option, model_name, open_model, output_file
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ def inspect(
     if data_path and image_path:
         raise InputError("give DATA or --image, not both")
     check_report(report_path, model_path, data_path, image_path)
-    model = open_any_model(model_path, group)
+    model = open_model(model_path, group)
     image = None
     if isinstance(model.preprocessing, Preprocessing):
         image = ImageFile(image_path).load(model.preprocessing) if image_path else None

@@ -54,9 +54,8 @@ def refuse_options(options: Mapping[str, Any], purpose: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} is only for {purpose}")
 
 
-def open_model(path: Path, group: str | None) -> AnyModel:
-    """As ``open_any_model``, for hardware."""
-    return for_hardware(open_any_model(path, group), path)
+def open_for_hardware(path: Path, group: str | None) -> AnyModel:
+    return for_hardware(open_model(path, group), path)
 
 
 def for_hardware(model: AnyModel, path: Path) -> AnyModel:
@@ -67,7 +66,7 @@ def for_hardware(model: AnyModel, path: Path) -> AnyModel:
     return model
 
 
-def open_any_model(path: Path, group: str | None) -> AnyModel:
+def open_model(path: Path, group: str | None) -> AnyModel:
     """The model in ``path``, or the one that ``group_option`` names."""
     model = load_model(path)
     if group is None:

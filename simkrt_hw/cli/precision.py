@@ -24,7 +24,7 @@ from ..platforms.devices import LOGIC_UNITS, Device
 from .common import load_data, load_gallery, show
 from .estimate import area_option
 from .evaluation import check_pairs_alone, evaluation_options, read_protocol, warn_if_flattering
-from .models import chosen_formats, group_option, open_any_model, output_file, width_options
+from .models import chosen_formats, group_option, open_model, output_file, width_options
 from .verification import load_trial, pairs_option
 
 log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ def compare(
     max_loss = MAX_LOSS if max_loss is None else max_loss
     check_range("max-loss", max_loss, 0, 100)
     _check_outputs(output, plot, model_path, data_path, gallery_path, pairs_path)
-    stored = open_any_model(model_path, group)
+    stored = open_model(model_path, group)
     trees = isinstance(stored, Model)
     if sweeping and not trees:
         raise InputError(f"{model_path}: LMLML works in whole bytes, so it has no widths to sweep")

@@ -33,7 +33,7 @@ from .common import (
     show,
 )
 from .design import Wanted, arch_options, platform_option
-from .models import group_option, open_model, read_threshold, threshold_option
+from .models import group_option, open_for_hardware, read_threshold, threshold_option
 
 MISMATCH = 1
 CAMERA_FRAMES = 10
@@ -90,7 +90,7 @@ def simulate(
     if threshold_text and not (board or camera):
         raise InputError("only a whole system names classes; give --platform with --threshold")
     check_range("neighbors", neighbors, 1, MATCHES)
-    model = open_model(model_path, group)
+    model = open_for_hardware(model_path, group)
     threshold = read_threshold(threshold_text, model, model_path)
     data, gallery = load_data(data_path, model), load_gallery(gallery_path, model)
     report: AnyReport

@@ -13,7 +13,6 @@ from simkrt_model.dataset import Dataset, Listing
 from simkrt_model.errors import InputError
 from simkrt_model.files import check_writable
 from simkrt_model.formats import Formats
-from simkrt_model.images import RESIZE_MODES, Preprocessing
 from simkrt_model.kernels import KERNELS
 from simkrt_model.layouts import PairListing
 from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Settings
@@ -22,6 +21,7 @@ from simkrt_model.lmlml.settings import CANDIDATES, MetricSettings
 from simkrt_model.methods import METHODS, AnyModel
 from simkrt_model.model import Model
 from simkrt_model.modelfile import save_model
+from simkrt_model.preprocessing import RESIZE_MODES, Preprocessing
 from simkrt_model.tree import splits
 from simkrt_model.vectors import Vector, VectorInput
 

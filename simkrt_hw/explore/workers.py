@@ -71,7 +71,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ToolError("--scheduler needs Dask: pip install '.[cluster]'") from error
+        raise ToolError("--scheduler needs Dask; run: pip install 'simkrt[cluster]'") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

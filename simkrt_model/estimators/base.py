@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from .. import verification
 from ..errors import InputError
 from ..formats import PIXEL_MAX
-from ..images import Preprocessing, default_size, from_array, split_array
+from ..images import from_array, split_array
 from ..methods import AnyModel
 from ..pairs import Pairs
+from ..preprocessing import Preprocessing, default_size
 
 _COUNTS = (
     "trees",

@@ -105,8 +105,8 @@ class Fitter:
         settings, max_bytes = self._settings, self._settings.max_bytes or np.inf
         if sizes.min() > max_bytes:
             raise InputError(f"max-bytes must be at least {sizes.min()}, for one descriptor")
-        prices = np.array([settings.prices.of_new(feature.descriptor) for feature in features])
-        return Budget(sizes, max_bytes, (prices / settings.prices.reuse) ** settings.thrift)
+        markups = np.array([settings.markup(feature.descriptor) for feature in features])
+        return Budget(sizes, max_bytes, markups)
 
     def _sizes(self, features: list[Feature]) -> np.ndarray:
         """Each feature's bytes; all zero if one has no integer form."""

@@ -42,7 +42,7 @@ def feature_pool(
 
 def anchor_features(image: Preprocessing) -> list[Feature]:
     """Overlapping patches that cover the image: all of them, or every other where they are many."""
-    across, down = (_grid_spans(side, ANCHOR_SIDE, 1) for side in (image.width, image.height))
+    across, down = (grid_spans(side, ANCHOR_SIDE, 1) for side in (image.width, image.height))
     rects = list(_rects(across, down))
     if len(rects) > MAX_ANCHORS:
         rects = [*_rects(across[::2], down[::2]), *_rects(across[1::2], down[1::2])]
@@ -66,12 +66,12 @@ def _grid_features(family: str | Descriptor, image: Preprocessing) -> Iterator[F
 def _grid_rects(image: Preprocessing, sides: dict[int, int]) -> Iterator[Rect]:
     for across, down in product(sides, sides):
         yield from _rects(
-            _grid_spans(image.width, across, sides[across]),
-            _grid_spans(image.height, down, sides[down]),
+            grid_spans(image.width, across, sides[across]),
+            grid_spans(image.height, down, sides[down]),
         )
 
 
-def _grid_spans(pixels: int, side: int, stride: int) -> list[Span]:
+def grid_spans(pixels: int, side: int, stride: int) -> list[Span]:
     cell = max(MIN_CELL, round(pixels / GRID_CELLS))
     margin = pixels % cell // 2
     return [(margin + n * cell, side * cell) for n in range(0, pixels // cell - side + 1, stride)]

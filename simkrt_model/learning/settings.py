@@ -1,7 +1,7 @@
 """What a user can choose about training, and what follows from it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from .. import limits
@@ -33,27 +33,10 @@ MIN_RAMP_OF_FEW = 5 / 16
 FEW_SPLITS = 64
 FEW_CANDIDATES = 16
 MAX_THRIFT = 4
-
-
-@dataclass(frozen=True)
-class Prices:
-    """What one more split costs, in any one unit: on a feature that the model already has
-    (``reuse``), or on a new one of each family. The defaults are rough ALUTs of the network."""
-
-    reuse: float = 80
-    haar: float = 200
-    hog: float = 480
-    cov: float = 2_100
-    logcov: float = 1_450
-
-    def __post_init__(self) -> None:
-        for name, price in vars(self).items():
-            check_range(f"the price of {name}", price, 1e-9, 1e9)
-
-    def of_new(self, descriptor: Descriptor) -> float:
-        """A user's own descriptor counts as the dearest."""
-        prices = vars(self)
-        return prices.get(getattr(descriptor, "kind", "")) or max(prices.values())
+# What one more split costs, in rough ALUTs of the network: on a feature that the model already
+# has, and on a new one of each family.
+REUSE_PRICE = 80
+PRICES = {"haar": 200, "hog": 480, "cov": 2_100, "logcov": 1_450}
 
 
 @dataclass(frozen=True)
@@ -78,7 +61,6 @@ class Settings:
     seed: int = 0
     anchor: float | None = None
     thrift: float = 0
-    prices: Prices = field(default_factory=Prices)
 
     @classmethod
     def of_preset(cls, preset: str, **choices: Any) -> "Settings":
@@ -142,6 +124,11 @@ class Settings:
     @property
     def min_gain(self) -> float:
         return 1e-3 if self.paper else 1e-6
+
+    def markup(self, descriptor: Descriptor) -> float:
+        """How many times as much a new feature must gain. A user's own counts as the dearest."""
+        price = PRICES.get(getattr(descriptor, "kind", "")) or max(PRICES.values())
+        return (price / REUSE_PRICE) ** self.thrift
 
     def kernels(self) -> list[Kernel]:
         kinds = KERNELS[self.kernel] if isinstance(self.kernel, str) else (self.kernel,)

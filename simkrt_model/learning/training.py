@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .. import limits
 from ..dataset import Dataset
-from ..errors import InputError, check_range
 from ..formats import Formats
 from ..model import Model
 from ..pairs import Pairs
 from ..preprocessing import Preprocessing
-from ..verification import Trial, both_kinds, calibrate, need_both_kinds
+from ..teaching import check_classes, with_groups
+from ..verification import Trial, both_kinds, calibrate
 from . import lessons
 from .anchor import default_weight
 from .fitter import Fitter
@@ -38,9 +37,7 @@ class Trainer:
     cache: TableCache | None = None
 
     def on_classes(self, data: Dataset) -> Model:
-        data.need_two_classes()
-        if len(data) == len(data.classes):
-            raise InputError(f"{data.source}: no class has two images, so none can be called alike")
+        check_classes(data)
         rng = np.random.default_rng(self.settings.seed)
         course = lessons.from_classes(data.labels, self.settings, rng)
         model = self._learn(data, course, rng, default_weight(len(data.classes)))
@@ -53,19 +50,7 @@ class Trainer:
         groups: Sequence[str] | None = None,
         source: str = "the pairs",
     ) -> Model:
-        """A model of all ``pairs`` of ``data``'s images, which holds one for each group too."""
-        need_both_kinds(pairs.same, source)
-        count = len(set(groups or ()))
-        check_range(f"{source}: the number of groups", count, 0, limits.MAX_TRAINED_GROUPS)
-        trial = Trial(data.images, pairs, source, groups)
-        parts = {name: part for name, _, part in trial.by_group()}
-        for part in parts.values():
-            need_both_kinds(part.pairs.same, part.source)
-        return replace(
-            self._calibrated(trial),
-            groups={name: self._calibrated(part) for name, part in parts.items()},
-            trained_on=frozenset(data.digests()),
-        )
+        return with_groups(self._calibrated, data, pairs, groups, source)
 
     def _calibrated(self, trial: Trial) -> Model:
         rng = np.random.default_rng(self.settings.seed)

@@ -11,7 +11,7 @@ from pydantic import Field, StrictBool
 from .. import limits
 from ..errors import InputError, check_range
 from ..formats import Formats
-from ..images import Preprocessing
+from ..preprocessing import Preprocessing
 from ..records import FeatureRecord, Record, Threshold, read_features
 from ..vectors import LARGEST, VectorInput
 from .inputs import DESCRIPTOR_SHIFTS, Descriptors, Inputs, Pixels, Scaled

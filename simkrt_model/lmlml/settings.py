@@ -10,14 +10,14 @@ from ..descriptors.covariance import LogCovariance
 from ..descriptors.haar import Haar
 from ..descriptors.hog import Hog
 from ..errors import InputError, check_choice, check_range
-from ..images import Preprocessing
+from ..learning.pool import grid_spans
 from ..pixels import Rect
+from ..preprocessing import Preprocessing
 from .inputs import Descriptors, Pixels
 
 FAMILIES = ("pixels", "haar", "hog", "logcov")
-# Each rectangle is two cells by two of a grid, so it half overlaps its neighbours.
-GRID_CELLS = 12
-MIN_CELL = 2
+# In cells of the trees' grid. A rectangle starts at every cell, so it half overlaps its neighbours.
+RECT_SIDE = 2
 HOG = Hog(bins=12, floor=24)
 HAAR_SHAPES = ("edge-x", "edge-y", "diagonal")
 
@@ -102,7 +102,7 @@ class MetricSettings:
     def _features(self, image: Preprocessing) -> Iterator[Feature]:
         haars = [Haar(shape, channel) for shape in HAAR_SHAPES for channel in range(image.channels)]
         families: dict[str, list[Any]] = {"haar": haars, "hog": [HOG], "logcov": [LogCovariance()]}
-        across, down = _spans(image.width), _spans(image.height)
+        across, down = (grid_spans(side, RECT_SIDE, 1) for side in (image.width, image.height))
         rects = [Rect(x, y, width, height) for y, height in down for x, width in across]
         for family in self.features:
             yield from (Feature(kind, rect) for kind in families[family] for rect in rects)
@@ -114,10 +114,3 @@ def _families(features: Any) -> tuple[str, ...]:
         features = features.lower().replace(",", " ").split()
     names = features if isinstance(features, list | tuple) else [features]
     return tuple(sorted(set(map(str, names))))
-
-
-def _spans(pixels: int) -> list[tuple[int, int]]:
-    """The start and length of each rectangle along one side."""
-    cell = max(MIN_CELL, round(pixels / GRID_CELLS))
-    margin = pixels % cell // 2
-    return [(margin + index * cell, 2 * cell) for index in range(pixels // cell - 1)]

@@ -12,10 +12,11 @@ from .. import limits
 from ..dataset import Dataset
 from ..errors import InputError, check_range
 from ..formats import Formats
-from ..images import Preprocessing
 from ..pairs import Pairs
+from ..preprocessing import Preprocessing
+from ..teaching import check_classes, with_groups
 from ..vectors import VectorInput
-from ..verification import Trial, best_threshold, need_both_kinds, used_only
+from ..verification import Trial, best_threshold, used_only
 from .basis import PCA_SAMPLE, Components
 from .inputs import Inputs, Scaled
 from .model import BATCH, MetricModel
@@ -38,9 +39,7 @@ class MetricTrainer:
     formats: Formats = field(default_factory=Formats)
 
     def on_classes(self, data: Dataset) -> MetricModel:
-        data.need_two_classes()
-        if len(data) == len(data.classes):
-            raise InputError(f"{data.source}: no class has two images, so none can be called alike")
+        check_classes(data)
         classes = Classes.of(data.labels, np.random.default_rng(self.settings.seed))
         model = self._learn(data.images, classes, data.source)
         return replace(model, trained_on=frozenset(data.digests()))
@@ -52,18 +51,8 @@ class MetricTrainer:
         groups: Sequence[str] | None = None,
         source: str = "the pairs",
     ) -> MetricModel:
-        """A model of all ``pairs``, which holds one for each group too. No other image is seen."""
-        count = len(set(groups or ()))
-        check_range(f"{source}: the number of groups", count, 0, limits.MAX_TRAINED_GROUPS)
-        trial = Trial(data.images, pairs, source, groups)
-        parts = {name: part for name, _, part in trial.by_group()}
-        for part in (trial, *parts.values()):
-            need_both_kinds(part.pairs.same, part.source)
-        return replace(
-            self._on_trial(trial),
-            groups={name: self._on_trial(part) for name, part in parts.items()},
-            trained_on=frozenset(data.digests()),
-        )
+        """No image outside the pairs is seen."""
+        return with_groups(self._on_trial, data, pairs, groups, source)
 
     def _on_trial(self, trial: Trial) -> MetricModel:
         images, pairs = used_only(trial.images, trial.pairs)

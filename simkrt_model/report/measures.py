@@ -8,7 +8,7 @@ import numpy as np
 
 from ..comparator import Comparator
 from ..dataset import Dataset
-from ..evaluation import Protocol, evaluate_scorers, true_labels
+from ..evaluation import Protocol, describe_both, evaluate_scorers, true_labels
 from ..knn import NOBODY
 from ..model import Distances, Ensemble
 from ..pairs import Pairs
@@ -43,8 +43,7 @@ def class_errors(
     model: Ensemble, data: Dataset, gallery: Dataset | None, protocol: Protocol
 ) -> list[float]:
     """k-NN error for each of ``rounds``."""
-    a = model.describe(data.images)
-    b = a if gallery is None else model.describe(gallery.images)
+    a, b = describe_both(model, data.images, None if gallery is None else gallery.images)
     stages = evaluate_scorers(
         lambda i, j: staged_scores(model, model.distances(a, i, b, j), len(i)),
         data,

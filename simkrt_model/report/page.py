@@ -7,10 +7,10 @@ import jinja2
 import matplotlib.style
 import numpy as np
 
-from ..images import Preprocessing
 from ..lmlml.model import MetricModel
 from ..methods import AnyModel
 from ..model import Model
+from ..preprocessing import Preprocessing
 from ..tree import splits, walk
 from . import levels, measures, metrics, plots, summary
 from .confusion import confusion

@@ -18,10 +18,10 @@ from simkrt_hw.platforms.catalogue import find_board
 from simkrt_hw.resources import Resources
 from simkrt_model.evaluation import Protocol
 from simkrt_model.holdout import near_copy_groups
-from simkrt_model.images import Preprocessing
 from simkrt_model.layouts import list_images
 from simkrt_model.learning.settings import Settings
 from simkrt_model.modelfile import load_model, save_model
+from simkrt_model.preprocessing import Preprocessing
 from tests.helpers import figures
 
 SPACE = Space(Preprocessing(64, 48, 3), ("haar", "hog"))

@@ -19,10 +19,10 @@ from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import SHAPES, Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import Formats
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import FixedKernel, Linear
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split, depth, rebuild, splits
 from tests import strategies
 from tests.strategies import extreme_images

@@ -20,12 +20,12 @@ from simkrt_model.descriptors.covariance import LogCovariance
 from simkrt_model.descriptors.haar import Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.formats import Formats
-from simkrt_model.images import Preprocessing
 from simkrt_model.lmlml import arithmetic as fixed
 from simkrt_model.lmlml.arithmetic import Layer
 from simkrt_model.lmlml.inputs import Descriptors, Pixels
 from simkrt_model.lmlml.model import IntegerMetricModel
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from tests import strategies
 
 BOTH = Task.SEARCH, Task.COMPARE

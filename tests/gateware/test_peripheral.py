@@ -24,10 +24,10 @@ from simkrt_hw.system import build_peripheral
 from simkrt_model import load_model
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import Haar
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests import strategies as some
 from tests.gateware.bench import exchange

@@ -12,8 +12,8 @@ from simkrt_hw.platforms.catalogue import BOARDS, find_board
 from simkrt_hw.platforms.ulx3s import ULX3S_25F
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.errors import FitError, ToolError
-from simkrt_model.images import Preprocessing
 from simkrt_model.modelfile import save_model
+from simkrt_model.preprocessing import Preprocessing
 from tests.helpers import ROOT, figures, refusal
 from tests.hw.test_estimate import stumps
 

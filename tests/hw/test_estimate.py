@@ -9,11 +9,11 @@ from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.errors import FitError
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear, Rbf
 from simkrt_model.model import Model
 from simkrt_model.modelfile import save_model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests.helpers import figures, refusal, simkrt
 

@@ -7,8 +7,8 @@ from PIL import Image
 
 from simkrt_model import limits, load_model
 from simkrt_model.galleryfile import INDEX
-from simkrt_model.images import RESIZE_MODES, Preprocessing
 from simkrt_model.layouts import list_images
+from simkrt_model.preprocessing import RESIZE_MODES, Preprocessing
 from simkrt_model.prototypes import select_prototypes
 from tests.helpers import FILES, figures, refusal, simkrt
 from tests.pictures import paint, shades, zipped

@@ -19,7 +19,7 @@ from tests.platforms.compiler import PROGRAMS, gcc, run, write_firmware
 
 from .test_lmlml_commands import QUICK
 
-DESCRIPTORS, TREES = FILES / "model-v2-lmlml.json", FILES / "model-v1.json"
+DESCRIPTORS, TREES = FILES / "model-v2.json", FILES / "model-v1.json"
 
 
 @pytest.fixture(scope="module")

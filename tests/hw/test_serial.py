@@ -24,11 +24,11 @@ from simkrt_model.dataset import Dataset
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import Haar
 from simkrt_model.errors import FitError, InputError
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear
 from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model, save_model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests.helpers import figures, needs_verilator, refusal
 

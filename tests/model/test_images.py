@@ -3,8 +3,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from simkrt_model.errors import InputError
-from simkrt_model.images import ImageFile, Preprocessing, from_array, load_images
+from simkrt_model.images import ImageFile, from_array, load_images
 from simkrt_model.layouts import list_images
+from simkrt_model.preprocessing import Preprocessing
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (30, 20), np.uint8)
 CLEAN = Image.fromarray(PIXELS)

@@ -15,17 +15,18 @@ from simkrt_model.descriptors.haar import Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.evaluation import Protocol, evaluate
 from simkrt_model.formats import Formats
-from simkrt_model.images import Preprocessing, from_array
+from simkrt_model.images import from_array
 from simkrt_model.kernels import KERNELS, Step
 from simkrt_model.learning.growth import Branch
 from simkrt_model.learning.lessons import from_classes
 from simkrt_model.learning.pruning import prune
 from simkrt_model.learning.search import best_labels
-from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, Prices, Settings
+from simkrt_model.learning.settings import ENSEMBLES, FAMILIES, PRESETS, PRICES, Settings
 from simkrt_model.learning.table import DistanceTable, TableCache, euclidean_distances, measure
 from simkrt_model.learning.training import Trainer
 from simkrt_model.pairs import sample_pairs
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, splits
 from tests import strategies as some
 
@@ -182,8 +183,9 @@ def test_thrift_gives_as_many_splits_on_fewer_features(max_splits):
 
 
 @pytest.mark.parametrize(("dear", "chosen"), [("haar", "hog"), ("hog", "haar")])
-def test_prices_steer_between_families(dear, chosen):
-    model = train(thrift=1, prices=Prices(**{dear: 1e6}), max_splits=2, pairs=100)
+def test_prices_steer_between_families(dear, chosen, monkeypatch):
+    monkeypatch.setitem(PRICES, dear, 1e6)
+    model = train(thrift=1, max_splits=2, pairs=100)
     assert {feature.descriptor.kind for feature in model.features} == {chosen}
 
 

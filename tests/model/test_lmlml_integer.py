@@ -18,7 +18,7 @@ from simkrt_model.lmlml.inputs import INPUT_BITS
 from simkrt_model.lmlml.model import posteriors, unit_length
 from tests.helpers import FILES
 
-VERSION_2 = FILES / "model-v2-lmlml.json"
+VERSION_2 = FILES / "model-v2.json"
 
 
 def signed(bits):

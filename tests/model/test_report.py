@@ -8,11 +8,11 @@ from simkrt_model import load_model
 from simkrt_model.descriptors.base import Descriptor, Feature
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.evaluation import Evaluation, Protocol, evaluate
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear
 from simkrt_model.model import Model
 from simkrt_model.pairs import Pairs
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.report import levels, measures, plots
 from simkrt_model.report.confusion import confusion
 from simkrt_model.report.findings import Findings

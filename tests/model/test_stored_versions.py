@@ -24,6 +24,7 @@ ANSWERS = [
         ["007", "007", "007"],
         [0.949951172, 0.890195847, 0.14657402],
     ),
+    ("model-v2.json", (), ["007", "007", "007"], [0.998776085, 0.939754518, 0.566264059]),
 ]
 
 
@@ -48,7 +49,7 @@ def queries(tmp_path):
 
 
 @pytest.mark.parametrize(("model", "group", "labels", "similarities"), ANSWERS)
-def test_version_1_classifies_as_it_always_did(model, group, labels, similarities, queries):
+def test_each_version_classifies_as_it_always_did(model, group, labels, similarities, queries):
     options = "--gallery", FILES / "gallery-v1.gallery", "--neighbors", 1, *group
     results = figures("classify", FILES / model, *options, *queries)["results"]
     assert [result["label"] for result in results] == labels

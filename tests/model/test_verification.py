@@ -8,9 +8,9 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from simkrt_model import load_model, verification
 from simkrt_model.errors import InputError
-from simkrt_model.images import Preprocessing
 from simkrt_model.model import Model
 from simkrt_model.pairs import Pairs
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf
 from simkrt_model.verification import (
     Trial,

@@ -11,11 +11,11 @@ from simkrt_hw.platforms.c_text import MAX_STRING_BYTES
 from simkrt_model.dataset import Dataset
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.hog import Hog
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear
 from simkrt_model.knn import vote
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests.helpers import FILES
 

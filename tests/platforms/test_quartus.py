@@ -90,7 +90,7 @@ def altera(bare, tmp_path, monkeypatch):
 
 
 def write_project(folder):
-    design = Design("simkrt_avalon", (8, 8, 1), None, str, {"a.c": "", "b.c": "", "b.h": ""}.copy)
+    design = Design("simkrt_avalon", str, {"a.c": "", "b.c": "", "b.h": ""}.copy)
     write_together({folder / n: text.encode() for n, text in STRATIX2.project(design).items()})
     return folder
 

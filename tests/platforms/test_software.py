@@ -16,11 +16,11 @@ from simkrt_model.descriptors.haar import SHAPES, Haar
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.evaluation import scorer
 from simkrt_model.formats import WIDTH_RANGES, Formats
-from simkrt_model.images import Preprocessing
 from simkrt_model.kernels import Linear, Rbf, Step
 from simkrt_model.limits import MAX_SIDE
 from simkrt_model.model import Model
 from simkrt_model.pixels import Rect
+from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests import strategies
 
