@@ -1,6 +1,5 @@
 """The vote among the best matches, equal to ``simkrt_model.knn.vote``."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from amaranth import Module, Mux, Signal, Value, signed
@@ -9,12 +8,12 @@ from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ..arithmetic import register
+from ..arithmetic import delay, register
 from ..ranker import Ranker
 
 LABEL_BITS = 10
-# Cycles from a rank to the size of its class, through the ranker's memory and two here.
-LOOK_UP_CYCLES = 7
+# Cycles from a rank to its label, through the ranker's memory and the one here.
+LOOK_UP_CYCLES = 5
 
 
 class Voter(wiring.Component):
@@ -46,8 +45,8 @@ class Voter(wiring.Component):
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         rank, score, most = self._ranker.rank, self._ranker.match.score, self._neighbors
-        adding, appends = Signal(), Signal()
-        label, size = self._gallery(m, adding, appends)
+        surveying, place = Signal(), Signal.like(self.count, init=0)
+        label = self._gallery(m, Mux(surveying, place, self._ranker.match.index))
         tally = data.StructLayout({"votes": range(most + 1), "total": signed(len(score) + 5)})
         ours, best = Signal(tally), Signal(tally)
         candidate, its_score = Signal.like(label), Signal.like(score)
@@ -55,7 +54,9 @@ class Voter(wiring.Component):
         waiting = Signal(LOOK_UP_CYCLES)
         ahead = register(m, ours.total > best.total, "ahead")
         wins = (ours.votes > best.votes) | ((ours.votes == best.votes) & ahead)
-        m.d.sync += [waiting.eq(waiting >> 1), self.done.eq(0)]
+        m.d.sync += [waiting.eq(waiting >> 1), self.done.eq(0), place.eq(place + surveying)]
+        with m.If(delay(m, surveying, 2, "surveyed") & (label == candidate) & (voters != most)):
+            m.d.sync += voters.eq(voters + 1)
 
         def then(state: str, new_rank: Value | int = 0) -> None:
             m.d.sync += [rank.eq(new_rank), waiting.eq(-1)]
@@ -63,20 +64,25 @@ class Voter(wiring.Component):
 
         with m.FSM():
             with m.State("idle"):
-                m.d.sync += [standing.eq(0), adding.eq(self.add)]
+                m.d.sync += [standing.eq(0), voters.eq(0), place.eq(0)]
                 with m.If(self.add):
-                    then("add")
+                    m.d.sync += [self.count.eq(self.count + 1), self.done.eq(1)]
                 with m.Elif(self.vote):
                     m.d.sync += best.eq(0)
                     then("stand")
-            with m.State("add"), m.If(~waiting[0]):
-                m.d.comb += appends.eq(1)
-                m.d.sync += [self.count.eq(self.count + 1), self.done.eq(1)]
-                m.next = "idle"
             # Each voter's class stands in turn, and its allies are counted.
             with m.State("stand"), m.If(~waiting[0]):
                 m.d.sync += [candidate.eq(label), its_score.eq(score), ours.eq(0)]
-                m.d.sync += [voters.eq(Mux(standing == 0, size, voters)), standing.eq(standing + 1)]
+                m.d.sync += standing.eq(standing + 1)
+                with m.If(standing == 0):
+                    m.d.sync += surveying.eq(1)
+                    m.next = "survey"
+                with m.Else():
+                    then("count")
+            # No more may vote than the best match's class has. A table of those numbers would be
+            # quicker, but a reset could not put it back.
+            with m.State("survey"), m.If(place + 1 == self.count):
+                m.d.sync += surveying.eq(0)
                 then("count")
             with m.State("count"), m.If(~waiting[0]):
                 with m.If(label == candidate):
@@ -95,21 +101,10 @@ class Voter(wiring.Component):
                     then("stand", standing)
         return m
 
-    def _gallery(self, m: Module, adding: Value, appends: Value) -> tuple[Value, Value]:
-        """The label of the match or of the new prototype, and how many of its class may vote."""
-        most, known = self._neighbors, Counter(self._labels)
-        sizes = [min(known[label], most) for label in range(max(known, default=0) + 1)]
+    def _gallery(self, m: Module, place: Value) -> Value:
+        """The label at ``place``, two cycles later."""
         m.submodules.labels = labels = Memory(shape=LABEL_BITS, depth=self._room, init=self._labels)
-        m.submodules.sizes = table = Memory(
-            shape=range(most + 1), depth=1 << LABEL_BITS, init=sizes
-        )
-        name, rename, find, change = (
-            port for memory in (labels, table) for port in (memory.read_port(), memory.write_port())
-        )
-        label = register(m, Mux(adding, self.new, register(m, name.data, "stored")), "label")
-        size = register(m, find.data, "size")
-        m.d.comb += [name.addr.eq(self._ranker.match.index), find.addr.eq(label)]
-        m.d.comb += [rename.addr.eq(self.count), rename.data.eq(label), rename.en.eq(appends)]
-        m.d.comb += [change.addr.eq(label), change.data.eq(size + 1)]
-        m.d.comb += change.en.eq(appends & (size != most))
-        return label, size
+        read, write = labels.read_port(), labels.write_port()
+        m.d.comb += [write.addr.eq(self.count), write.data.eq(self.new), write.en.eq(self.add)]
+        m.d.comb += read.addr.eq(place)
+        return register(m, read.data, "label")
