@@ -1,5 +1,6 @@
 """Choosing between the network and an engine, and how large an engine."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,12 +10,13 @@ from simkrt_model.model import Model
 
 from . import fit
 from .engine.methods import pack
-from .engine.packed import Packed
 from .engine.sizing import EngineOptions, choose_capacity
 from .gateware.engine.core import Capacity
 from .gateware.registers import shortages
 from .platforms.board import Board
 from .suitability import for_network
+
+log = logging.getLogger(__name__)
 
 ARCHITECTURES = ("auto", "network", "engine")
 # (lanes, prototypes on chip, snug), for a part that the usual engine is too large for.
@@ -22,12 +24,17 @@ SMALLER = ((3, 24, False), (3, 24, True), (1, 8, True), (1, 1, True))
 
 
 def choose(
-    model: AnyModel, board: Board, arch: str = "auto", options: EngineOptions | None = None
+    model: AnyModel,
+    board: Board,
+    arch: str = "auto",
+    options: EngineOptions | None = None,
+    *,
+    shrink: bool = True,
 ) -> Capacity | None:
     """The engine's capacity, or None for the network. It may still be too large for ``board``.
 
     ``auto`` is the network where that fits, unless ``options`` ask something of an engine.
-    LMLML has no network.
+    LMLML has no network. With ``shrink``, an engine that is too large gives way to a smaller one.
     """
     check_choice("arch", arch, ARCHITECTURES)
     options = options or EngineOptions()
@@ -41,24 +48,30 @@ def choose(
     if optional and fit.network_fits(for_network(model), board):
         return None
     packed = pack(model.quantise())
-    for capacity in _candidates(packed, board, options):
+    usual = choose_capacity(packed, options, board.device)
+    if lacking := list(shortages(packed.needs, usual.limits)):
+        raise FitError(f"the model exceeds the engine that was asked for: {'; '.join(lacking)}")
+    if not shrink or fit.engine_fits(packed, usual, board):
+        return usual
+    for smaller in _smaller(options, usual.lanes):
+        capacity = choose_capacity(packed, smaller, board.device)
         if fit.engine_fits(packed, capacity, board):
+            log.warning(
+                "the usual engine exceeds the %s; taking --lanes %d --hold-prototypes %d%s",
+                *(board.device.name, smaller.lanes, smaller.prototypes),
+                " --snug, which holds no larger model" if smaller.snug else "",
+            )
             return capacity
     # The network's advice is the more useful, where not even the least engine fits.
     return None if optional else capacity
 
 
-def _candidates(packed: Packed, board: Board, options: EngineOptions) -> Iterator[Capacity]:
+def _smaller(options: EngineOptions, most_lanes: int) -> Iterator[EngineOptions]:
     """The largest first. What the user asked for is never made smaller."""
-    usual = choose_capacity(packed, options, board.device)
-    if lacking := list(shortages(packed.needs, usual.limits)):
-        raise FitError(f"the model exceeds the engine that was asked for: {'; '.join(lacking)}")
-    yield usual
     for lanes, prototypes, snug in SMALLER:
-        smaller = replace(
+        yield replace(
             options,
-            lanes=options.lanes or min(lanes, usual.lanes),
+            lanes=options.lanes or min(lanes, most_lanes),
             prototypes=options.prototypes or prototypes,
             snug=options.snug or snug,
         )
-        yield choose_capacity(packed, smaller, board.device)

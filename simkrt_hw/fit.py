@@ -32,6 +32,7 @@ SMALLER_ENGINE = (
     "Ask for fewer --lanes or --hold-prototypes, or a --snug engine; "
     "or train with a smaller --size or --max-bytes."
 )
+SMALLER_GALLERY = "Keep fewer prototypes, or train with a smaller --size."
 # A query's time is estimated for a gallery of this size, unless another is given.
 PROTOTYPES = 32
 
@@ -69,15 +70,24 @@ def estimate(
     *,
     advise: bool = True,
 ) -> Estimate:
+    words = image_words(image_of(model).shape)
     if capacity:
-        return _engine(pack(model.quantise()), capacity, board, prototypes)
-    model = for_network(model)
-    found = _network(model, board, prototypes)
-    if found.fits or not advise:
-        return found
-    if any(_image_shortage(model.preprocessing.shape, board)) or not advice.fewer_splits_help(
-        model, board
-    ):
+        packed = pack(model.quantise())
+        found, words = _engine(packed, capacity, board, prototypes), words + packed.words
+    else:
+        found = _network(trees := for_network(model), board, prototypes)
+        found = _advised(found, trees, board) if advise and not found.fits else found
+    needed, there = prototypes * words * WORD_BYTES, board.sdram and board.sdram.size_bytes
+    if there and needed > there:
+        shortage = f"{needed:,} bytes of SDRAM for {prototypes:,} prototypes, of {there:,}"
+        hints = (*found.advice, SMALLER_GALLERY)
+        return replace(found, exceeded=[*found.exceeded, shortage], advice=hints)
+    return found
+
+
+def _advised(found: Estimate, model: Model, board: Board) -> Estimate:
+    no_room = any(_image_shortage(model.preprocessing.shape, board))
+    if no_room or not advice.fewer_splits_help(model, board):
         return replace(found, advice=(NO_ROOM,))
     most = advice.splits_that_fit(model, found.resources, board)
     hints = tuple(advice.advice(model, found.resources, board, most))
@@ -96,7 +106,7 @@ def check_fits(
     model: AnyModel, board: Board, name: str = "the model", capacity: Capacity | None = None
 ) -> Estimate:
     """The estimate, or a ``FitError`` that says what runs out and what to do."""
-    found = estimate(model, board, capacity)
+    found = estimate(model, board, capacity, 1)
     if not found.fits:
         raise FitError(
             f"{name} does not fit the {board.device.name} as {'an' if capacity else 'a'} "

@@ -36,8 +36,9 @@ class Wanted:
     engine: EngineOptions
 
     def choose(self, model: AnyModel, board: Board | None) -> Capacity | None:
-        """With no board, the choice is made as for the home one."""
-        return architecture.choose(model, board or find_board(HOME_BOARD), self.arch, self.engine)
+        """With no board, the home one decides the architecture, but does not limit an engine."""
+        where = board or find_board(HOME_BOARD)
+        return architecture.choose(model, where, self.arch, self.engine, shrink=bool(board))
 
 
 def _names(_: Any, __: Any, text: str | None) -> tuple[str, ...] | None:

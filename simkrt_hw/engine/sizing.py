@@ -137,6 +137,10 @@ def _tree_limits(needs: Mapping[str, int], options: EngineOptions) -> dict[str, 
         # Each split may have a feature of its own, and Haar filters come in pairs.
         features = min(options.splits + 1, CEILINGS["max_features"])
         limits |= {"max_steps": options.splits, "max_features": features}
+        # Or it may be a tree of its own, which adds to the score.
+        answer = limits["max_label_bits"] + limits["membership_bits"]
+        score_bits = answer + (options.splits - 1).bit_length()
+        limits["max_score_bits"] = max(limits["max_score_bits"], score_bits)
     if options.bytes:
         limits["max_words"] = -(-options.bytes // WORD_BYTES)
     if options.size:

@@ -84,7 +84,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
                 raise InputError(f"{name} must be a whole number or None, not {value!r}")
             if value is not None and name in _AMOUNTS and not isinstance(value, Real):
                 raise InputError(f"{name} must be a number or None, not {value!r}")
-            if value is not None and name in _SWITCHES and not isinstance(value, bool):
+            if value is not None and name in _SWITCHES and not isinstance(value, bool | np.bool_):
                 raise InputError(f"{name} must be True, False or None, not {value!r}")
         size = np.asarray(self.size)
         if self.size is not None and (size.shape != (2,) or size.dtype.kind not in "iu"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,13 @@ class _Metrics(Estimator):
         """The learned distance of each pair. Training puts the middle of the margin at 1."""
         return np.sqrt(1 / self.pair_score(pairs) - 1)
 
-    def get_metric(self) -> Callable[[np.ndarray, np.ndarray], float]:
+    def get_metric(self) -> Callable[..., float]:
         """``pair_distance`` as a function of two samples, which a later ``fit`` leaves alone."""
         check_is_fitted(self)
-        fitted = copy(self)
-        return lambda u, v: float(fitted.pair_distance(np.stack([u, v])[None])[0])
+        return partial(_Metrics._distance, copy(self))
+
+    def _distance(self, u: np.ndarray, v: np.ndarray, squared: bool = False) -> float:
+        return float(self.pair_distance(np.stack([u, v])[None])[0]) ** (2 if squared else 1)
 
     def _trainer(self, images: np.ndarray) -> MetricTrainer:
         self._check_types()

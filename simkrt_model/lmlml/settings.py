@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .. import limits
 from ..descriptors.base import Feature
 from ..descriptors.covariance import LogCovariance
@@ -63,6 +65,8 @@ class MetricSettings:
     def of(cls, **choices: Any) -> "MetricSettings":
         """The defaults, with every choice that is not None in place of its own."""
         given = {name: value for name, value in choices.items() if value is not None}
+        # A grid search may give numpy's numbers, which a model file cannot hold.
+        given |= {name: each.item() for name, each in given.items() if isinstance(each, np.generic)}
         if "features" in given:
             given["features"] = _families(given["features"])
         return cls(**given)

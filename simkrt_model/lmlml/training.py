@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 # The largest element in training is put here, which leaves new images a little room.
 ELEMENT_PEAK = 0.9
+# Formats are scaled to the largest vector, so one this far out costs the others half their bits.
+OUTLIER = 16
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class MetricTrainer:
 
     def on_classes(self, data: Dataset) -> MetricModel:
         check_classes(data)
+        _warn_of_outlier(data)
         classes = Classes.of(data.labels, np.random.default_rng(self.settings.seed))
         model = self._learn(data.images, classes, data.source)
         return replace(model, trained_on=frozenset(data.digests()))
@@ -52,6 +55,7 @@ class MetricTrainer:
         source: str = "the pairs",
     ) -> MetricModel:
         """No image outside the pairs is seen."""
+        _warn_of_outlier(data)
         return with_groups(self._on_trial, data, pairs, groups, source)
 
     def _on_trial(self, trial: Trial) -> MetricModel:
@@ -125,6 +129,20 @@ class MetricTrainer:
             gate=metrics.gate * basis.gain,
             gate_biases=metrics.gate_biases,
             settings=fit.chosen,
+        )
+
+
+def _warn_of_outlier(data: Dataset) -> None:
+    """Pixels are bounded, but a user's vectors are not."""
+    if data.images.ndim != 2:
+        return
+    offsets = np.abs(data.images - np.median(data.images, axis=0))
+    sizes = (offsets / Scaled.covering(data.images).reach).max(axis=1)
+    if 0 < OUTLIER * np.median(sizes) < sizes.max():
+        log.warning(
+            "%s: lies far from the other vectors, which fixed point then tells apart poorly; "
+            "leave it out, or check the loss with 'simkrt compare'",
+            data.names[sizes.argmax()],
         )
 
 

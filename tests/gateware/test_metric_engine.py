@@ -157,6 +157,15 @@ def test_the_largest_weights_biases_and_distances_overflow_nothing(normalise, sh
     check(model, images, images[:1], EngineOptions(1))
 
 
+def test_a_long_row_of_the_largest_products_does_not_wrap():
+    images = strategies.extreme_images((12, 12, 1))[:2]
+    model = random_model(images, (), 4, (4,), False, Formats(), 0)
+    weights, biases = np.full_like(model.projection.weights, -128), 0 * model.projection.biases
+    projection = replace(model.projection, weights=weights, biases=biases, shift=13)
+    model = replace(model, projection=projection)
+    check(model, images[:1], images[1:], EngineOptions(1), tasks=[Task.SEARCH])
+
+
 def test_scores_wait_while_results_are_left_unread():
     images = np.random.default_rng(0).integers(0, 256, (4, 4, 4, 1), np.uint8)
     model = random_model(images, (), 2, (2,), False, Formats(), 0)

@@ -1,16 +1,20 @@
 """Choosing, sizing, generating and packing for an engine, from the command line."""
 
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from simkrt_hw.cli.design import Wanted
+from simkrt_hw.engine.methods import pack
+from simkrt_hw.engine.sizing import EngineOptions, choose_capacity
 from simkrt_hw.platforms.driver import STRICT_FLAGS
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.hog import Hog
 from simkrt_model.kernels import Linear
 from simkrt_model.model import Model
-from simkrt_model.modelfile import save_model
+from simkrt_model.modelfile import load_model, save_model
 from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
@@ -37,6 +41,26 @@ def test_auto_is_the_network_where_it_fits_and_else_an_engine_that_does(model_fi
     assert home["engine"]["lanes"] == 9 > small["engine"]["lanes"]
     assert home["resources"]["large_blocks"] == 2
     assert home["queries_per_second"] > small["queries_per_second"]
+
+
+def test_only_a_platform_shrinks_an_engine_and_that_is_said(large):
+    said = simkrt("estimate", large, "--platform", "ulx3s-25f").stderr
+    assert "the usual engine exceeds the LFE5U-25F; taking --lanes" in said
+    many = Wanted("auto", EngineOptions(prototypes=400)).choose(load_model(large), None)
+    assert (many.lanes, many.limits["max_width"]) == (9, 128)
+
+
+def test_an_engine_for_many_splits_holds_as_many_trees(model_file, large):
+    model = load_model(large)
+    stumps = replace(model, trees=(replace(model.trees[0], left=Leaf(0.999)),) * 2048)
+    needs = pack(stumps.quantise()).needs["max_score_bits"]
+    capacity = choose_capacity(pack(load_model(model_file).quantise()), EngineOptions(splits=2048))
+    assert 32 < needs <= capacity.limits["max_score_bits"]
+
+
+def test_a_gallery_that_exceeds_the_sdram_does_not_fit(large):
+    few, many = (figures("estimate", large, *SMALL, "--prototypes", n) for n in (3600, 3700))
+    assert few["fits"] and not many["fits"] and "bytes of SDRAM" in many["exceeded"][0]
 
 
 def test_a_family_that_is_left_out_saves_area(large):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from simkrt_hw import architecture, firmware, on_board, system
+from simkrt_hw import architecture, build_network, firmware, on_board, system
 from simkrt_hw.engine.methods import pack
 from simkrt_hw.fingerprint import fingerprint
 from simkrt_hw.gateware.avalon import READ_LATENCY
@@ -73,6 +73,11 @@ def test_a_model_of_descriptors_is_estimated_and_packed(tmp_path):
     needs = figures("pack", DESCRIPTORS, "-o", tmp_path / "packed")["needs"]
     assert all(need <= found["engine"]["limits"][name] for name, need in needs.items())
     assert needs["max_metrics"] == len(load_model(DESCRIPTORS).ranks)
+
+
+def test_no_network_is_built_of_local_metrics():
+    with pytest.raises(InputError, match="a model of trees"):
+        build_network(load_model(DESCRIPTORS))
 
 
 def test_the_fingerprint_follows_what_decides_a_score():

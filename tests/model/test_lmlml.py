@@ -1,5 +1,6 @@
 """LMLML's learner, through its objective and its estimators."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 
-from simkrt_model import InputError, LMLMLClassifier, LMLMLVerifier
+from simkrt_model import InputError, LMLMLClassifier, LMLMLVerifier, load_model, save_model
 from simkrt_model.lmlml import descent
 from simkrt_model.lmlml.objective import Metrics, Objective, anisotropy
 from simkrt_model.lmlml.supervision import Classes
@@ -158,6 +159,31 @@ def test_degenerate_data_gives_no_nan(vectors, normalise):
     for form in (model, model.quantise()):
         similarities = form.similarity(form.score_images(vectors, np.roll(vectors, 1, axis=0)))
         assert ((similarities > 0) & (similarities <= 1)).all()
+
+
+def test_a_vector_far_from_the_rest_is_named(caplog):
+    X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 2
+    quick = LMLMLClassifier(local_metrics=0, **SETTLED)
+    quick.fit(X, y)
+    assert "lies far" not in caplog.text
+    X[7] *= 3000
+    quick.fit(X, y)
+    assert "X[7]: lies far" in caplog.text
+
+
+def test_the_metric_can_be_pickled_and_squared(verifier):
+    (u, v), metric = two_regions(1, 1)[0][0], pickle.loads(pickle.dumps(verifier.get_metric()))
+    assert 0 < metric(u, v, squared=True) == pytest.approx(verifier.get_metric()(u, v) ** 2)
+
+
+def test_settings_may_be_numpys_own_numbers(tmp_path):
+    given = SETTLED | {
+        "normalise": np.True_,
+        "margin": np.float32(0.5),
+        "local_metrics": np.int8(0),
+    }
+    save_model(LMLMLVerifier(**given).fit(*two_regions(40, 0)).model_, tmp_path / "model")
+    assert load_model(tmp_path / "model").normalise is True
 
 
 def test_a_seed_repeats_a_model():
