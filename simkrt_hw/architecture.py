@@ -4,15 +4,14 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
-from simkrt_model.errors import FitError, InputError, check_choice
+from simkrt_model.errors import InputError, check_choice
 from simkrt_model.methods import AnyModel
 from simkrt_model.model import Model
 
 from . import fit
 from .engine.methods import pack
-from .engine.sizing import EngineOptions, choose_capacity
+from .engine.sizing import EngineOptions, check_holds, choose_capacity
 from .gateware.engine.core import Capacity
-from .gateware.registers import shortages
 from .platforms.board import Board
 from .suitability import for_network
 
@@ -49,8 +48,7 @@ def choose(
         return None
     packed = pack(model.quantise())
     usual = choose_capacity(packed, options, board.device)
-    if lacking := list(shortages(packed.needs, usual.limits)):
-        raise FitError(f"the model exceeds the engine that was asked for: {'; '.join(lacking)}")
+    check_holds(usual, packed)
     if not shrink or fit.engine_fits(packed, usual, board):
         return usual
     for smaller in _smaller(options, usual.lanes):

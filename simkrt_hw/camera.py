@@ -13,12 +13,12 @@ from simkrt_model.pixels import Rect
 from simkrt_model.scaling import Scaling, scaling
 
 from .engine.methods import pack
-from .engine.sizing import MAX_ON_CHIP, EngineOptions, choose_capacity
+from .engine.sizing import MAX_ON_CHIP, EngineOptions, check_holds, choose_capacity
 from .gateware.camera.recogniser import Recogniser
 from .gateware.camera.voter import LABEL_BITS
 from .gateware.engine.core import Engine
 from .gateware.engine.store import gallery_rows
-from .gateware.registers import MATCHES, shortages
+from .gateware.registers import MATCHES
 from .gateware.verilog import component_verilog
 from .suitability import image_of
 
@@ -67,12 +67,12 @@ def build_recogniser(
     prototypes = options.prototypes or min(len(gallery) + SPARE_PROTOTYPES, MAX_ON_CHIP)
     options = replace(options, lanes=options.lanes or 1, prototypes=prototypes, snug=True)
     capacity = choose_capacity(packed, options)
-    room = capacity.room(packed.words)
-    lacking = list(shortages(packed.needs, capacity.limits))
-    if len(gallery) > room:
-        lacking.append(f"{len(gallery):,} prototypes, of {room:,} that the engine holds")
-    if lacking:
-        raise FitError(f"the engine that was asked for is too small: {'; '.join(lacking)}")
+    check_holds(capacity, packed)
+    if len(gallery) > (room := capacity.room(packed.words)):
+        raise FitError(
+            f"{gallery.source}: has {len(gallery):,} prototypes, of {room:,} that the engine "
+            f"holds. Give --hold-prototypes {len(gallery)}"
+        )
     rows = gallery_rows(packed.describe(gallery.images), capacity.lanes)
     return Recogniser(
         Engine(capacity, packed.contents, rows),

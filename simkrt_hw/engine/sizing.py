@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from simkrt_model.errors import InputError, check_choice, check_range
+from simkrt_model.errors import FitError, InputError, check_choice, check_range
 from simkrt_model.limits import MAX_SIDE, MIN_SIDE
 
 from ..gateware.engine.core import Capacity
@@ -12,7 +12,7 @@ from ..gateware.engine.metrics.layout import BANK_WORDS
 from ..gateware.engine.store import BANK_LANES
 from ..gateware.engine.trees.capacity import TreeCapacity
 from ..gateware.engine.trees.layout import FAMILIES, PIXELS_A_CLOCK
-from ..gateware.registers import WORD_BYTES, Arch
+from ..gateware.registers import WORD_BYTES, Arch, shortages
 from ..platforms.devices import EP2S60, Device
 from .packed import Packed
 from .trees import CEILINGS
@@ -97,6 +97,23 @@ def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2
         pixels=options.pixels or 1,
         bank_lanes=BANK_LANES if sparing else 1,
     )
+
+
+def check_holds(capacity: Capacity, packed: Packed) -> None:
+    """Refuse options that leave no room for the engine's own model."""
+    needs, (height, width, _) = packed.needs, packed.shape
+    if not (lacking := list(shortages(needs, capacity.limits))):
+        return
+    families = ",".join(name for name in FAMILIES if needs.get(f"max_{name}_lines"))
+    remedies = {
+        "max_steps": f"--hold-splits {needs.get('max_steps')}",
+        "max_words": f"--hold-bytes {packed.words * WORD_BYTES}",
+        **dict.fromkeys(("max_width", "max_height"), f"--hold-size {width}x{height}"),
+        **{f"max_{name}_lines": f"--hold-features {families}" for name in FAMILIES},
+    }
+    short = (name for name in remedies if needs.get(name, 0) > capacity.limits.get(name, 0))
+    remedy = " ".join(dict.fromkeys(map(remedies.__getitem__, short))) or "fewer --hold options"
+    raise FitError(f"the model needs {'; '.join(lacking)}. Give {remedy}")
 
 
 def _metric_capacity(packed: Packed, options: EngineOptions) -> Capacity:

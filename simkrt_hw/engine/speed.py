@@ -10,17 +10,35 @@ SDRAM_SHARE = 0.87
 # From the end of one image to the start of the next.
 FETCH_CYCLES = 10
 # The driver's accesses for a command and for each match; the ranker's cycles for a usual score.
-COMMAND_CYCLES, MATCH_CYCLES, RANK_CYCLES = 110, 29, 16
+COMMAND_CYCLES, MATCH_CYCLES, SCORE_CYCLES = 110, 29, 16
 
 
 def query_cycles(packed: Packed, capacity: Capacity, board: Board, prototypes: int) -> int:
-    """The stages overlap, so the slowest decides. A serial line's time is not counted."""
-    work, share = packed.work, SDRAM_SHARE if board.sdram else 1
-    fetching = max(work.scan[capacity.pixels], image_words(packed.shape) / share) + FETCH_CYCLES
-    groups = -(-prototypes // capacity.lanes)
-    if prototypes > capacity.room(packed.words) and board.sdram:
-        each = max(packed.words / share, work.measure)
-        return round(fetching + work.describe + max(prototypes * each, groups * work.score))
+    """A serial line's time is not counted, nor that of enrolling a gallery's parts again."""
+    work, room = packed.work, capacity.room(packed.words)
+    if board.sdram:
+        cycles = _streamed if prototypes > room else _on_chip
+        return round(cycles(packed, capacity, prototypes, SDRAM_SHARE))
+    # A serial host waits for each answer, and asks again for each part of a large gallery.
+    parts = (min(room, prototypes - first) for first in range(0, prototypes, room))
+    waiting = work.scan[capacity.pixels] + work.describe
+    return round(sum(waiting + _on_chip(packed, capacity, count, 1) for count in parts))
+
+
+def _on_chip(packed: Packed, capacity: Capacity, prototypes: int, share: float) -> float:
+    """The stages overlap, so the slowest decides."""
+    work, groups = packed.work, -(-prototypes // capacity.lanes)
     matching = groups * max(work.score, work.measure + capacity.lanes)
-    answering = COMMAND_CYCLES + MATCH_CYCLES * min(prototypes, MATCHES) + RANK_CYCLES * prototypes
-    return round(max(fetching, work.describe, matching, answering))
+    answering = COMMAND_CYCLES + MATCH_CYCLES * min(prototypes, MATCHES) + SCORE_CYCLES * prototypes
+    return max(_fetching(packed, capacity, share), work.describe, matching, answering)
+
+
+def _streamed(packed: Packed, capacity: Capacity, prototypes: int, share: float) -> float:
+    work, groups = packed.work, -(-prototypes // capacity.lanes)
+    matching = max(prototypes * max(packed.words / share, work.measure), groups * work.score)
+    return _fetching(packed, capacity, share) + work.describe + matching
+
+
+def _fetching(packed: Packed, capacity: Capacity, share: float) -> float:
+    """``share`` is of the cycles in which the memory delivers."""
+    return max(packed.work.scan[capacity.pixels], image_words(packed.shape) / share) + FETCH_CYCLES

@@ -160,11 +160,7 @@ def _least(packed: Packed, base: EngineOptions, lanes: range, request: Request) 
 def _speed(packed: Packed, options: EngineOptions, request: Request) -> float:
     board = request.board
     capacity = choose_capacity(packed, options, board.device)
-    cycles = query_cycles(packed, capacity, board, request.gallery)
-    if board.sdram is None:
-        # A serial host waits for each answer, so the stages do not overlap.
-        cycles += packed.work.scan[capacity.pixels] + packed.work.describe
-    return board.clock_hz / cycles
+    return board.clock_hz / query_cycles(packed, capacity, board, request.gallery)
 
 
 def _judged(

@@ -28,7 +28,7 @@ from simkrt_model.model import Model
 from simkrt_model.modelfile import load_model
 from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
-from simkrt_model.tree import Leaf, Split
+from simkrt_model.tree import Leaf, Split, rebuild
 from tests import strategies
 from tests.helpers import FILES, needs_verilator
 
@@ -73,20 +73,36 @@ def session(model, prototypes=2, queries=1, **choices):
     return replace(given, **choices)
 
 
+def telling(model, images, seed):
+    """Drawn labels are often zero, and drawn kernels miss every distance: both hide faults."""
+    rng, vectors = np.random.default_rng(seed), model.describe(images)
+    distances = model.distances(vectors, np.zeros(len(images), int), vectors, range(len(images)))
+
+    def test(split):
+        half = float(distances(split.feature).max()) / 2
+        return split.feature, Linear(half, half) if rng.random() < 0.7 else split.kernel
+
+    trees = (rebuild(tree, lambda _: rng.uniform(-1, 1), test) for tree in model.trees)
+    return replace(model, trees=tuple(trees))
+
+
 @st.composite
 def loaded(draw, lanes):
     """A model that fits the engine, and a session that loads it and a gallery."""
     kinds = HOGS | strategies.haars
     kinds = strategies.covariances | kinds if lanes == 1 else kinds
     sizes = strategies.sizes | strategies.larger_sizes
-    model = draw(strategies.models(count=(1, 4), descriptors=kinds, sizes=sizes))
+    model = draw(strategies.models(splits=(1, 4), count=(1, 4), descriptors=kinds, sizes=sizes))
+    seed = draw(strategies.seeds)
+    model = telling(model, noise(model, 4, seed), seed)
     model = replace(model, formats=Formats(label_bits=draw(st.integers(2, 12))))
     packed, capacity = pack(model.quantise()), engine(lanes)[1]
     if any(shortages(packed.needs, capacity.limits)):
         packed = pack((model := stumps(3)).quantise())
     room = capacity.room(packed.words)
     count = draw(st.sampled_from([room, 0, 1, room + 1, room // 2]))
-    images = draw(strategies.images(packed.shape, 8))[np.arange(count + 6) % 8]
+    images = np.concatenate([draw(strategies.images(packed.shape, 4)), noise(model, 4, seed)])
+    images = images[np.arange(count + 6) % 8]
     labels = np.arange(count) % 3
     return model, Session(images[6:], labels, images[:6], model=packed.to_bytes())
 

@@ -74,8 +74,12 @@ def test_a_family_that_is_left_out_saves_area(large):
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        (("--hold-splits", 399), 4, "400 splits and pauses, of 399"),
-        (("--hold-bytes", 900), 4, "242 words of a description, of 225"),
+        (
+            ("--hold-splits", 399),
+            4,
+            "400 splits and pauses, of 399 that the engine holds. Give --hold-splits 400",
+        ),
+        (("--hold-bytes", 900), 4, "of 225 that the engine holds. Give --hold-bytes 968"),
         (("--hold-size", "60x59"), 4, "60 pixels down an image, of 59"),
         (("--hold-features", "haar"), 4, "13 grid lines for HOG, of 0"),
         (("--lanes", 33), 2, "from 1 to 32"),
@@ -121,3 +125,7 @@ def test_a_serial_board_is_given_its_model_and_its_gallery_in_parts(model_file, 
     report = figures("simulate", model_file, digits[1], *options)
     assert (report["arch"], report["queries"], report["mismatches"]) == ("engine", 5, 0)
     assert report["memory"]["gallery_parts"] > 1
+    estimated = figures("estimate", model_file, "--prototypes", 20, "--platform", "ulx3s", *SMALL)
+    assert (
+        report["cycles_per_query"] <= estimated["cycles_per_query"] < 2 * report["cycles_per_query"]
+    )
