@@ -97,7 +97,8 @@ def train_metrics_on(
     listing, found = _find(path, pairs_path)
     preprocessing: Preprocessing | VectorInput
     if isinstance(first := listing.files[0], Vector):
-        given = {"size": wanted.size, "colour": wanted.colour, "features": choices["features"]}
+        colour = {"colour" if wanted.colour else "grey": wanted.colour}
+        given = {"size": wanted.size, "features": choices["features"], **colour}
         refuse_options(given, f"images, and {path} holds vectors")
         preprocessing = VectorInput(len(first.values))
         data = listing.load(preprocessing)

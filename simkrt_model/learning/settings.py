@@ -77,6 +77,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not self.features:
             raise InputError(f"features must name at least one of {', '.join(FAMILIES)}")
+        if "pixels" in self.features:
+            raise InputError("the feature pixels is only for --method lmlml")
         for family in self.features:
             if not isinstance(family, Descriptor):
                 check_choice("a feature", family, FAMILIES)

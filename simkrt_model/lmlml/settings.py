@@ -81,6 +81,8 @@ class MetricSettings:
         for name, (low, high) in RANGES.items():
             if (value := getattr(self, name)) is not None:
                 check_range(name.replace("_", "-"), value, low, high)
+        if self.rank is not None and not self.local_metrics:
+            raise InputError("rank is that of the local metrics, and there are none")
         if self.rank is not None:
             check_range("rank (at most dimensions)", self.rank, 1, self.dimensions)
 

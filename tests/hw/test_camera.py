@@ -1,6 +1,7 @@
 """The engine with no processor, against what software makes of the same frames."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -135,8 +136,9 @@ def test_a_full_gallery_names_frames_and_a_hurried_camera_loses_some():
     pixels = np.random.default_rng(0).integers(0, 256, (300, 8, 8, 1), np.uint8)
     gallery = Dataset(pixels[:2, :4, :4], np.arange(2), ("a", "b"), ("a", "b"))
     given = model, gallery, Camera((8, 8))
-    spare = build_recogniser(*given, EngineOptions()).room - len(gallery)
-    program = camera_bench.build(emit_recogniser(*given, EngineOptions()), TOP)
+    verilog = emit_recogniser(*given, EngineOptions())
+    spare = int(re.search(r"and room for (\d+)", verilog)[1]) - len(gallery)
+    program = camera_bench.build(verilog, TOP)
 
     frames = [Frame(each, n % 5) for n, each in enumerate(pixels[: spare + 3])]
     honoured = [*frames[:spare], *(each._replace(label=None) for each in frames[spare:])]

@@ -74,11 +74,7 @@ def test_a_family_that_is_left_out_saves_area(large):
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        (
-            ("--hold-splits", 399),
-            4,
-            "400 splits and pauses, of 399 that the engine holds. Give --hold-splits 400",
-        ),
+        (("--hold-splits", 399), 4, "of 399 that the engine holds. Give --hold-splits 400"),
         (("--hold-bytes", 900), 4, "of 225 that the engine holds. Give --hold-bytes 968"),
         (("--hold-size", "60x59"), 4, "60 pixels down an image, of 59"),
         (("--hold-features", "haar"), 4, "13 grid lines for HOG, of 0"),
@@ -126,6 +122,4 @@ def test_a_serial_board_is_given_its_model_and_its_gallery_in_parts(model_file, 
     assert (report["arch"], report["queries"], report["mismatches"]) == ("engine", 5, 0)
     assert report["memory"]["gallery_parts"] > 1
     estimated = figures("estimate", model_file, "--prototypes", 20, "--platform", "ulx3s", *SMALL)
-    assert (
-        report["cycles_per_query"] <= estimated["cycles_per_query"] < 2 * report["cycles_per_query"]
-    )
+    assert 1 <= estimated["cycles_per_query"] / report["cycles_per_query"] < 2
