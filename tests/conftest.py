@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from simkrt_hw.demo import write_digits
+from simkrt_hw.sim import verilator
 from tests.helpers import simkrt
 
 common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -15,6 +16,22 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["SIMKRT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_builds():
+    """Most tests simulate little, so optimising a bench takes longer than it saves."""
+    build = verilator.build
+    with pytest.MonkeyPatch.context() as patch:
+        last = ["-MAKEFLAGS", "OPT_FAST=-O0"]
+        patch.setattr(verilator, "build", lambda sources, flags: build(sources, [*flags, *last]))
+        yield build
+
+
+@pytest.fixture
+def optimised(quick_builds, monkeypatch):
+    """For a test of millions of cycles."""
+    monkeypatch.setattr(verilator, "build", quick_builds)
 
 
 @pytest.fixture(scope="session")

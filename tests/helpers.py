@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from simkrt_hw.cli import main
 ROOT = Path(__file__).parent.parent
 FILES = Path(__file__).parent / "files"
 SHARED = ROOT.parent / "shared" / "data"
+LONG = os.environ.get("HYPOTHESIS_PROFILE") == "long"
 
 needs_verilator = pytest.mark.skipif(
     not shutil.which("verilator"), reason="Verilator is not installed"

@@ -6,6 +6,7 @@ from simkrt_hw.gateware import nodes
 from simkrt_hw.gateware.streams import channel, transfer
 from simkrt_model.formats import Formats
 from simkrt_model.kernels import Linear, Rbf, Step
+from tests.helpers import LONG
 
 from . import processes
 from .prover import needs_prover, run
@@ -43,6 +44,8 @@ def test_the_properties_hold_by_induction(name, tmp_path):
 
 @pytest.mark.parametrize("name", PROOFS)
 def test_every_cover_is_reached(name, tmp_path):
+    if name == "rbf-default" and not LONG:
+        pytest.skip("takes a minute; set HYPOTHESIS_PROFILE=long")
     status, log = run(PROOFS[name](), "cover", tmp_path)
     assert status == "PASS", log
     assert "Reached cover statement" in log

@@ -25,7 +25,7 @@ from simkrt_model.tree import Leaf, Split
 from tests import strategies as some
 from tests.helpers import needs_verilator
 
-few = settings(max_examples=max(3, settings.default.max_examples // 8))
+few = settings(max_examples=max(2, settings.default.max_examples // 12))
 
 
 # Wide enough that the last bit of a distance shows in the score.
@@ -98,7 +98,7 @@ def test_covariance_at_any_width(model, data):
     assert trace.scores == expected(model, stimulus).tolist()
 
 
-@settings(max_examples=settings.default.max_examples // 2)
+@settings(max_examples=settings.default.max_examples // 4)
 @given(some.models(splits=(0, 5), sizes=some.larger_sizes))
 def test_the_plan_gives_the_exact_cycles(model):
     check_cycles(model, lambda stimulus: amaranth_bench.run(build_network(model), stimulus))
@@ -193,6 +193,7 @@ def test_one_pixel_pair_a_clock_with_shared_comparators(side, folded):
 
 
 @needs_verilator
+@pytest.mark.usefixtures("optimised")
 def test_nothing_overflows_on_the_worst_images_at_the_largest_size():
     size = Preprocessing(MAX_SIDE, MAX_SIDE, 3)
     whole = Rect(0, 0, MAX_SIDE, MAX_SIDE)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from simkrt_hw import Device, fit
+from simkrt_hw import Device, budget, fit
 from simkrt_hw.platforms import ecp5, serial_board
 from simkrt_hw.platforms.catalogue import BOARDS, find_board
 from simkrt_hw.platforms.ulx3s import ULX3S_25F
@@ -93,7 +93,7 @@ def test_a_core_that_fits_only_alone_is_refused(tmp_path):
         for model in (stumps(count, Hog()) for count in range(10, 99))
         if not fit.estimate(model, ULX3S_25F).fits
     )
-    assert fit.estimate(model, ULX3S_25F).core.logic < fit.USABLE * ULX3S_25F.device.logic
+    assert fit.estimate(model, ULX3S_25F).core.logic < budget.USABLE * ULX3S_25F.device.logic
     save_model(model, path := tmp_path / "model.json")
     options = "-o", tmp_path / "project", "--platform", "ulx3s-25f"
     assert "--max-splits" in refusal("build", path, *options, status=4)
@@ -101,7 +101,7 @@ def test_a_core_that_fits_only_alone_is_refused(tmp_path):
 
 def test_images_that_the_board_cannot_hold_are_refused():
     model = replace(stumps(2, Hog()), preprocessing=Preprocessing(110, 110, 3))
-    with pytest.raises(FitError, match=r"72,600 bytes of image memory.* of 65,536.*--size"):
+    with pytest.raises(FitError, match=r"72,600 bytes of image memory.* of 32,768.*--size"):
         fit.check_fits(model, ULX3S_25F)
 
 

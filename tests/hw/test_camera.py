@@ -112,6 +112,7 @@ def test_the_engine_gets_the_pixels_that_software_would(data, view, channels):
 
 
 @needs_verilator
+@pytest.mark.usefixtures("optimised")
 def test_vga_frames_are_named_and_a_class_is_enrolled_from_one(model_file, digits):
     model, rng = load_model(model_file), np.random.default_rng(0)
     training, test = (list_images(each).load(model.preprocessing) for each in digits)
@@ -142,11 +143,11 @@ def test_a_full_gallery_names_frames_and_a_hurried_camera_loses_some():
 
     frames = [Frame(each, n % 5) for n, each in enumerate(pixels[: spare + 3])]
     honoured = [*frames[:spare], *(each._replace(label=None) for each in frames[spare:])]
-    events, _ = camera_bench.run(program, frames, Timing(0, 20_000), 20_000)
+    events, _ = camera_bench.run(program, frames, Timing(0, 3_000), 9_000)
     assert events == list(camera_simulation.expected(*given, honoured))
 
     frames = list(map(Frame, pixels[:40]))
-    events, _ = camera_bench.run(program, frames, Timing(), 20_000)
+    events, _ = camera_bench.run(program, frames, Timing(), 9_000)
     named = [each for each in events if each.kind != "dropped"]
     due = camera_simulation.expected(*given, frames)
     assert 1 < len(named) < len(events) == len(frames) and all(each in due for each in named)

@@ -30,12 +30,11 @@ from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split, rebuild
 from tests import strategies
-from tests.helpers import FILES, needs_verilator
+from tests.helpers import FILES, LONG, needs_verilator
 
 pytestmark = needs_verilator
 
 # Each engine takes a while to build, so only the long profile draws from more than two.
-LONG = settings.default.max_examples > 100
 LANES = st.sampled_from([3, 1, 2, 10] if LONG else [3, 1])
 HOGS = st.builds(Hog, st.just(8), st.sampled_from([2, 24, 255]))
 
