@@ -5,8 +5,10 @@ import random
 import select
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -37,6 +39,7 @@ needs_pty = pytest.mark.skipif(not hasattr(os, "openpty"), reason="there is no p
 # A query and 20 prototypes of 16x16: more than the core's matches, and less than the gallery.
 SMALL = replace(ULX3S_25F, memory_bytes=21 * 256)
 READ_ID = step(Action.READ, ADDRESS["id"])
+SIMULATING = threading.Lock()
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +60,21 @@ def command(model_file, digits, tmp_path_factory):
     figures("gallery", "add", gallery, digits[0], "--per-class", 5)
     queries = [min(folder.iterdir()) for folder in sorted(digits[1].iterdir())[:6]]
     return "classify", model_file, "--gallery", gallery, *queries
+
+
+@pytest.fixture(autouse=True)
+def board_time(monkeypatch):
+    """The host's clock stops while the board is simulated, so a slow machine loses no packet."""
+    paused = 0
+
+    def monotonic():
+        nonlocal paused
+        began = time.monotonic()
+        with SIMULATING:
+            paused += time.monotonic() - began
+        return time.monotonic() - paused
+
+    monkeypatch.setattr(serial_link, "time", SimpleNamespace(monotonic=monotonic))
 
 
 @pytest.fixture
@@ -107,8 +125,9 @@ def terminal(answer):
 
 def through(board, there=bytes, back=bytes):
     def answer(data):
-        board.write(there(data))
-        return back(board.read())
+        with SIMULATING:
+            board.write(there(data))
+            return back(board.read())
 
     return answer
 
