@@ -45,6 +45,11 @@ class Request:
         """What an estimate must reach."""
         return SPEED_MARGIN * (self.fps or 0)
 
+    @property
+    def network_pixels(self) -> float:
+        """The most in an image, for a network: it takes a cycle for each, of each image."""
+        return self.board.clock_hz / (self.gallery + 1) / (self.estimated_fps or 1e-9)
+
     def __str__(self) -> str:
         speed = f"{self.fps:,.10g} fps" if self.fps else "any speed"
         return f"{self.board.name}, {self.area:g}% of its area, {speed}, {self.gallery} prototypes"

@@ -63,6 +63,9 @@ def search(study: Study, journal: Journal, workers: Workers) -> list[Candidate]:
         best = stage("Trying the least size", [Job(space.smallest(best.recipe.view))])[0]
     view = best.recipe.view
     jobs = [Job(view, sweep=True), *map(Job, space.variations(view))]
+    if best.design.engine is None:
+        # So few splits vary too much for one draw to settle the size.
+        jobs += map(Job, space.for_networks(study.request.network_pixels))
     ranked = stage("Trying features, widths and lanes", jobs)
     for kept, draws in ROUNDS:
         recipes = list(dict.fromkeys(each.recipe for each in ranked if each.design.meets))[:kept]

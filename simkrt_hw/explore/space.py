@@ -81,6 +81,16 @@ class Space:
         yield replace(view, formats=Formats())
         yield replace(view, thrift=THRIFT)
 
+    def for_networks(self, most_pixels: float) -> list[View]:
+        """Tight widths at each size that is small enough, and at the largest that would be."""
+        longer = max(self.largest.width, self.largest.height)
+        allowed = [
+            n for n in range(longer, LEAST_SIDE, -1) if self._scaled(n).pixels <= most_pixels
+        ]
+        sides = [side for side in allowed if side in (allowed[0], *SIDES)]
+        views = (self._view(self._scaled(side), self.features) for side in sides)
+        return [replace(view, formats=TIGHT) for view in views]
+
     def smallest(self, view: View) -> View:
         return replace(view, image=self._view(self._scaled(LEAST_SIDE), view.features).image)
 

@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from simkrt_model.learning.table import TableCache
 from simkrt_model.learning.training import Trainer
 from simkrt_model.model import Model
 from simkrt_model.prototypes import random_indices
-from simkrt_model.tree import Leaf, splits
+from simkrt_model.tree import Leaf, Split, splits
 
 from . import designs
 from .designs import Design, Request
@@ -130,7 +130,7 @@ def _survey(view: View, shop: Workshop) -> Iterator[Priced]:
     """The largest engine and the largest network that meet the request, or else the smallest."""
     yield (engine := _largest_engine(view, shop))
     if not engine.design.meets or engine.recipe.splits <= MAX_NETWORK_SPLITS:
-        yield shop.shrunk_to_fit(_network_that_may_fit(view, shop), "network")
+        yield _largest_network(view, shop)
 
 
 def _largest_engine(view: View, shop: Workshop) -> Priced:
@@ -149,15 +149,30 @@ def _largest_engine(view: View, shop: Workshop) -> Priced:
     return tried[bisect_left(range(top), True, lo=1, key=fails) - 1]
 
 
-def _network_that_may_fit(view: View, shop: Workshop) -> Recipe:
-    """Judged by a large model's first splits, because small models are the slower to train."""
+def _largest_network(view: View, shop: Workshop) -> Priced:
+    """A large model's first splits give a start, because small models are the slower to train."""
     pilot = shop.train(Recipe(view, MAX_NETWORK_SPLITS))
-    stumps = [replace(each, left=Leaf(1), right=Leaf(-1)) for each in splits(*pilot.trees)]
+    start = max(1, _splits_that_fit(pilot, splits(*pilot.trees), shop.request))
+    found = shop.shrunk_to_fit(Recipe(view, start), "network")
+    if not found.design.meets or found.recipe.splits < start:
+        return found
+    # A small model's splits may be cheaper. Its own, then the pilot's, show how many more fit.
+    both = replace(pilot, features=(*pilot.features, *found.model.features))
+    own = [replace(s, feature=len(pilot.features) + s.feature) for s in splits(*found.model.trees)]
+    more = _splits_that_fit(both, [*own, *splits(*pilot.trees)], shop.request)
+    if more * STEP_DOWN <= start:
+        return found
+    return shop.shrunk_to_fit(Recipe(view, min(more, MAX_NETWORK_SPLITS)), "network")
+
+
+def _splits_that_fit(model: Model, offered: Sequence[Split], request: Request) -> int:
+    """How many of the first of these, on ``model``'s features, meet the request as stumps."""
+    stumps = [replace(each, left=Leaf(1), right=Leaf(-1)) for each in offered]
 
     def fails(count: int) -> bool:
-        return not designs.network(replace(pilot, trees=tuple(stumps[:count])), shop.request).meets
+        return not designs.network(replace(model, trees=tuple(stumps[:count])), request).meets
 
-    return Recipe(view, max(1, bisect_left(range(1, len(stumps) + 1), True, key=fails)))
+    return bisect_left(range(1, len(stumps) + 1), True, key=fails)
 
 
 def _sweep(view: View, shop: Workshop) -> Iterator[Priced]:

@@ -158,3 +158,12 @@ def test_a_board_with_no_sdram_must_hold_the_gallery(model_file):
     assert designs.network(model, Request(board, 128)).misses == (
         "room for 127 prototypes, of 128",
     )
+
+
+def test_networks_are_tried_at_the_largest_size_that_is_fast_enough():
+    slow, fast, hopeless = (
+        Request(find_board("stratix2"), 51, fps).network_pixels for fps in (None, 1_000, 100_000)
+    )
+    assert [view.image.width for view in SPACE.for_networks(slow)] == [64, 48, 36, 24]
+    assert [view.image.width for view in SPACE.for_networks(fast)] == [49, 48, 36, 24]
+    assert SPACE.for_networks(hopeless) == []

@@ -30,6 +30,7 @@ def small_search():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PRESETS, "default", {"pairs": 500})
         patch.setattr(space.Space, "variations", lambda _, view: [replace(view, thrift=0.25)])
+        patch.setattr(space.Space, "for_networks", lambda *_: [])
         patch.setattr(trials, "ENGINE_BUDGETS", ((40, 40),))
         patch.setattr(trials, "MAX_NETWORK_SPLITS", 40)
         patch.setattr(trials, "SWEPT_NETWORKS", (2,))
