@@ -13,12 +13,14 @@ WAIVERS = """\
 /* verilator lint_off WIDTH */
 /* verilator lint_off CASEINCOMPLETE */
 """
+# A signal of no bits is never used, but Yosys declares it, in a way that Quartus rejects.
+_EMPTY_WIRE = re.compile(r"^ *wire \[-1:0\] .*;\n", re.MULTILINE)
 _ESCAPED = re.compile(r"\\(\S+) ")
 
 
 def to_verilog(design: Elaboratable, top: str, ports: Sequence[Signal]) -> str:
     text = verilog.convert(design, name=top, ports=ports, emit_src=False, strip_internal_attrs=True)
-    return WAIVERS + plain_identifiers(text)
+    return WAIVERS + plain_identifiers(_EMPTY_WIRE.sub("", text))
 
 
 def component_verilog(component: wiring.Component, top: str) -> str:

@@ -22,6 +22,7 @@ from simkrt_model.modelfile import save_model
 from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
+from tests import helpers
 from tests.helpers import figures, needs_verilator, refusal, simkrt
 
 pytestmark = pytest.mark.filterwarnings("error::amaranth.hdl.UnusedElaboratable")
@@ -130,6 +131,19 @@ def test_there_is_nothing_that_quartus_is_known_to_reject(name, written):
     verilog = (written(name) / FILES["core"]).read_text()
     assert [found[0] for pattern in FORBIDDEN for found in re.finditer(pattern, verilog)] == []
     assert max(asynchronous_memories(verilog), default=0) <= MAX_ASYNCHRONOUS_BITS
+
+
+@pytest.mark.parametrize("model", ["engine-v1.json", "model-v2.json"])
+def test_engines_and_cameras_are_as_clean(model, tmp_path):
+    design = ("--snug", "--lanes", 1, "--hold-prototypes", 3)
+    if model == "engine-v1.json":
+        design += ("--camera", "32x24", "--gallery", helpers.FILES / "gallery-v1.gallery")
+    path = figures("generate", helpers.FILES / model, "-o", tmp_path, *design)["files"][0]
+    verilog = Path(path).read_text()
+    assert [found[0] for pattern in FORBIDDEN for found in re.finditer(pattern, verilog)] == []
+    if shutil.which("verilator"):
+        command = ["verilator", "--lint-only", "--default-language", "1364-2001", path]
+        assert subprocess.run(command, capture_output=True, text=True).stderr == ""
 
 
 def test_the_searches_find_what_they_look_for(written):

@@ -73,8 +73,10 @@ class Projector(wiring.Component):
         word: Value | None = None
         for n, bank in enumerate(self._banks):
             m.d.comb += bank.row.eq(address)
-            ours = delay(m, address >= n * BANK_WORDS, ENTRY_LATENCY, f"reached{n}", reset=False)
-            found = bank.entry.word if word is None else Mux(ours, bank.entry.word, word)
+            found = bank.entry.word
+            if word is not None:
+                ours = address >= n * BANK_WORDS
+                found = Mux(delay(m, ours, ENTRY_LATENCY, f"reached{n}", reset=False), found, word)
             word, address = register(m, found, f"weights{n}"), register(m, address, f"address{n}")
         assert word is not None
         return [word.word_select(n, WEIGHT_BITS).as_signed() for n in range(WEIGHTS_A_WORD)]
