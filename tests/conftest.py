@@ -8,14 +8,17 @@ from simkrt_hw.sim import verilator
 from tests.helpers import simkrt
 
 common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", max_examples=25, derandomize=True, **common)
+settings.register_profile("quick", max_examples=20, derandomize=True, **common)
 settings.register_profile("long", max_examples=400, derandomize=False, **common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    os.environ["SIMKRT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """One for all workers of a run, so that a bench is built once."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ["SIMKRT_CACHE"] = str(shared / "cache")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -38,6 +38,11 @@ simkrt_status simkrt_open(simkrt_device *device, uintptr_t base)
         return SIMKRT_ABSENT;
     if (SIMKRT_CORE_ARCH(core) != SIMKRT_ARCH)
         return SIMKRT_MISMATCH;
+#if SIMKRT_ARCH == SIMKRT_ARCH_NETWORK
+    /* Before stopping it: it may be working for the program that it was built with. */
+    if (get(device, SIMKRT_REG_MODEL) != SIMKRT_FINGERPRINT)
+        return SIMKRT_MISMATCH;
+#endif
     simkrt_interrupt(device, 0);
     const simkrt_status status = stop(device);
     return status == SIMKRT_OK ? simkrt_adopt_model(device) : status;

@@ -4,8 +4,6 @@
 simkrt_status simkrt_adopt_model(simkrt_device *device)
 {
     const simkrt_size size = {SIMKRT_WIDTH, SIMKRT_HEIGHT, SIMKRT_CHANNELS};
-    if (get(device, SIMKRT_REG_MODEL) != SIMKRT_FINGERPRINT)
-        return SIMKRT_MISMATCH;
     device->size = size;
     device->period = get(device, SIMKRT_REG_PERIOD);
     return SIMKRT_OK;

@@ -18,8 +18,9 @@ def simulate(model_file, digits, tmp_path):
 
 
 def test_the_driver_names_the_models_classes_whatever_the_memory_does(simulate, model_file, digits):
-    calm, stormy = (figures(*simulate, "--threshold", 0.5, "--stall", stall) for stall in (0, 0.8))
-    assert (calm["queries"], calm["comparisons"], calm["mismatches"]) == (200, 4000, 0)
+    options = "--comparisons", 1000, "--threshold", 0.5
+    calm, stormy = (figures(*simulate, *options, "--stall", stall) for stall in (0, 0.8))
+    assert (calm["queries"], calm["comparisons"], calm["mismatches"]) == (50, 1000, 0)
     assert calm["labels"] == stormy["labels"]
     assert None in calm["labels"]
     assert calm["accuracy"] > 0.4

@@ -155,6 +155,8 @@ def test_the_searches_find_what_they_look_for(written):
 @needs_icarus
 @each_design
 def test_icarus_passes_the_testbench_and_fails_an_altered_score(name, written, tmp_path):
+    if name == "narrowest" and not helpers.LONG:
+        pytest.skip("takes most of a minute; set HYPOTHESIS_PROFILE=long")
     folder = shutil.copytree(written(name), tmp_path / "rtl")
     assert verdict(folder) == "PASS: 16 scores equal the integer model's"
     alter_last_score(folder)

@@ -8,7 +8,7 @@
 int main(void)
 {
     uint32_t labels[64];
-    simkrt_gallery gallery = {NULL, labels, 64, 0};
+    simkrt_gallery gallery = {.labels = labels, .capacity = 64};
     simkrt_ranking ranking;
     unsigned neighbors;
     while (scanf("%u %" SCNu32, &neighbors, &gallery.count) == 2) {
