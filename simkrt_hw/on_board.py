@@ -11,7 +11,10 @@ from simkrt_model.methods import AnyIntegerModel
 
 from .engine.methods import pack
 from .fingerprint import fingerprint
-from .gateware.registers import MATCHES, Arch
+from .gateware.registers import MATCHES, WORD_BYTES, Arch, image_words
+from .gateware.uart import FRAME_BITS
+from .platforms.board import Board
+from .platforms.serial_board import SerialBoard
 from .platforms.serial_driver import Coprocessor, EngineBoard, NetworkBoard, Ranking, identify
 from .platforms.serial_link import Link, Port
 from .suitability import image_of
@@ -22,6 +25,14 @@ METHODS = {Arch.ENGINE: "trees", Arch.METRIC_ENGINE: "LMLML"}
 
 def check_neighbors(neighbors: int) -> None:
     check_range("on a board, neighbors", neighbors, 1, MATCHES)
+
+
+def line_limit(board: Board, shape: tuple[int, int, int]) -> str | None:
+    """What to say beside a speed that leaves a serial line's time out."""
+    if not isinstance(board, SerialBoard):
+        return None
+    most = board.baud / FRAME_BITS / (WORD_BYTES * image_words(shape))
+    return f"the serial line is not counted; it carries at most {most:,.0f} images a second"
 
 
 def connect(model: AnyIntegerModel, port: Port) -> Coprocessor:

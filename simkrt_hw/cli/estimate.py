@@ -9,8 +9,10 @@ from simkrt_model.errors import check_range
 
 from .. import budget, fit
 from ..gateware.registers import MAX_PROTOTYPES
+from ..on_board import line_limit
 from ..platforms.board import Board
 from ..platforms.catalogue import find_board
+from ..suitability import image_of
 from .common import json_option, model_argument, show
 from .design import HOME_BOARD, Wanted, arch_figures, arch_options, describe_arch, platform_option
 from .models import group_option, open_for_hardware
@@ -42,7 +44,10 @@ def estimate(
         "clock_mhz": board.clock_hz / 1e6,
         "capacities": asdict(budget.capacity(board.device)),
     }
-    show(figures | arch | asdict(found), _describe(found, board, describe_arch(arch)), as_json)
+    text = _describe(found, board, describe_arch(arch))
+    if limit := line_limit(board, image_of(model).shape):
+        text += f"\nLine    {limit}"
+    show(figures | arch | asdict(found), text, as_json)
 
 
 def _describe(found: fit.Estimate, board: Board, arch: str) -> str:

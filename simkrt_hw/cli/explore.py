@@ -96,7 +96,9 @@ def explore(
     protocol, board = Protocol(prototypes, neighbors, seed), find_board(platform)
     anchor = 0 if no_anchor else None
     settings = Settings.of_preset("default", features=features, anchor=anchor, seed=seed)
-    for name in (results.MODEL, results.REPORT, results.FIGURES, f"{results.PROJECT}/file"):
+    if output.resolve().is_relative_to(data_path.resolve()):
+        raise InputError(f"{output}: lies in {data_path}, where it would be taken for a class")
+    for name in (results.MODEL, results.GALLERY, results.FIGURES, f"{results.PROJECT}/file"):
         check_writable(output / name, data_path)
     listing = _find(data_path)
     if gallery_size is None:

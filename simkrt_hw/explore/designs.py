@@ -179,7 +179,9 @@ def _judged(
         f"room for {max(room, 0)} prototypes, of {request.gallery}": request.gallery
         / max(room, 0.5),
     }
-    misses = [*found.exceeded, *(phrase for phrase, ratio in limits.items() if ratio > 1)]
+    # Beyond the whole part, the estimate has said it already.
+    asked = list(limits.items())[area > 100 :]
+    misses = [*found.exceeded, *(phrase for phrase, ratio in asked if ratio > 1)]
     excess = max(1, budget.load(found.resources, request.board.device), *limits.values())
     return Design(options, found.resources, area, scarcest, fps, found.fits, tuple(misses), excess)
 

@@ -65,7 +65,7 @@ class Journal:
         ]:
             raise InputError(
                 f"{self._path}: is of a search that differs in {', '.join(changed)}; "
-                "give another folder, or delete this one"
+                "give another folder, or delete this whole folder"
             )
         return entry
 

@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from simkrt_model.files import write_together
+from simkrt_model.galleryfile import Prototype, write_gallery
 from simkrt_model.modelfile import save_model
 
 from .. import system
+from ..on_board import line_limit
 from .designs import Design, Request
 from .report import render
 from .search import Candidate, front
 from .space import Recipe
 from .winner import Winner
 
-JOURNAL, MODEL, PROJECT = "journal.txt", "model.json", "project"
+JOURNAL, MODEL, GALLERY, PROJECT = "journal.txt", "model.json", "classes.gallery", "project"
 SIMULATION, REPORT, FIGURES = "simulation.json", "report.html", "explore.json"
 
 
@@ -65,8 +67,12 @@ class Results:
                 winner.model, board, self.folder / PROJECT, winner.gallery, capacity
             )
             save_model(winner.model, self.folder / MODEL)
+            images = zip(winner.prototypes.files, winner.prototypes.labels, strict=True)
+            write_gallery(self.folder / GALLERY, [Prototype.of(*each) for each in images])
         if winner and winner.simulation:
             files[SIMULATION] = json.dumps(asdict(winner.simulation), indent=1)
+        elif winner:
+            (self.folder / SIMULATION).unlink(missing_ok=True)  # it was of an earlier model
         files[REPORT] = render(title, self.text(), self.request, self.ranked, self.chosen)
         files[FIGURES] = json.dumps(self.figures(), indent=1)
         # A file name that is not UTF-8 holds surrogates.
@@ -80,6 +86,7 @@ class Results:
         simulation = winner.simulation if winner else None
         return {
             "model": str(self.folder / MODEL) if winner else None,
+            "gallery": str(self.folder / GALLERY) if winner else None,
             "project": str(self.folder / PROJECT) if winner else None,
             "report": str(self.folder / REPORT),
             "fits": self.complaint is None,
@@ -108,10 +115,15 @@ class Results:
         if winner and (report := winner.simulation):
             rows["Speed"] += f"; {report.queries_per_second:,.0f} simulated"
             rows["Mismatches"] = f"{report.mismatches} in {report.queries} simulated queries"
+        if limit := line_limit(self.request.board, built.recipe.view.image.shape):
+            rows["Line"] = limit
         if winner:
-            model, project = (str(self.folder / name) for name in (MODEL, PROJECT))
-            words = "simkrt", "build", model, "-o", project, "--platform", self.platform
-            rows["Wrote"] = f"{model}, {project} and {self.folder / REPORT}"
+            model, gallery, project = (
+                str(self.folder / name) for name in (MODEL, GALLERY, PROJECT)
+            )
+            words = ["simkrt", "build", model, "-o", project, "--platform", self.platform]
+            words += ["--gallery", gallery] if self.request.board.sdram else []
+            rows["Wrote"] = f"{model}, {gallery}, {project} and {self.folder / REPORT}"
             rows["Build it"] = shlex.join([*words, *design.flags])
         return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from simkrt_model.dataset import Dataset
+from simkrt_model.dataset import Dataset, Listing
 from simkrt_model.evaluation import Protocol
 from simkrt_model.model import Model
 from simkrt_model.progress import track
@@ -39,12 +39,16 @@ MAX_RESTARTED_SPLITS = 32
 
 @dataclass(frozen=True)
 class Winner:
-    """``recipe`` is the ``candidate``'s, or a smaller one if that no longer met the request."""
+    """``recipe`` is the ``candidate``'s, or a smaller one if that no longer met the request.
+
+    ``gallery`` is ``prototypes``, as the model sees them.
+    """
 
     candidate: Candidate
     recipe: Recipe
     model: Model
     design: Design
+    prototypes: Listing
     gallery: Dataset
     simulation: SystemReport | None = None
 
@@ -81,10 +85,10 @@ def _retrain(
         runs = dict(sorted(track(workers(tasks), "training", len(tasks)))).values()
         (recipe, model, design), _ = max(runs, key=lambda run: (run[0].design.meets, run[1]))
         if design.meets:
-            chosen = random_indices(
-                data.labels, study.protocol.prototypes or 1, study.settings.seed
-            )
-            return Winner(candidate, recipe, model, design, data.subset(chosen[: aim.gallery]))
+            each = study.protocol.prototypes or 1
+            chosen = random_indices(data.labels, each, study.settings.seed)[: aim.gallery]
+            gallery = study.listing.subset(chosen), data.subset(chosen)
+            return Winner(candidate, recipe, model, design, *gallery)
     return None
 
 

@@ -74,8 +74,7 @@ def _refuse_splits(folder: Folder, filled: list[Folder]) -> None:
     if len(filled) > 1 and (named or not any(inner.images for inner in filled)):
         names = ", ".join(inner.path.name for inner in filled[:3]) + ", ..." * (len(filled) > 3)
         raise InputError(
-            f"{folder.path}: holds splits or sets ({names}), not classes; "
-            f"{_how_to_choose(folder)}, such as {filled[0].path.name}"
+            f"{folder.path}: holds splits or sets ({names}), not classes; {_how_to_choose(folder)}"
         )
 
 

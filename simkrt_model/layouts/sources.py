@@ -40,6 +40,8 @@ def list_unlabelled(path: Path) -> Listing:
         return replace(found, labels=[""] * len(found.files))
     folders = list(found.walk())
     files = [file for folder in folders for file in folder.images]
+    if not files:
+        raise InputError(f"{path}: no images found; if they are in a zip, name that")
     check_range(f"{path}: the number of images", len(files), 1, limits.MAX_IMAGES)
     return Listing(path, files, [""] * len(files), sum(folder.strays for folder in folders))
 
@@ -58,6 +60,8 @@ def _open(path: Path, *, labelled: bool) -> Folder | Listing:
         return list_arrays(archive, labelled=labelled) if is_npz(archive) else Folder(archive.root)
     if path.suffix.lower() in TABLE_ENDINGS:
         return list_manifest(path, path)
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        raise InputError(f"{path}: HDF5 is not read; save its images and labels with numpy.savez")
     what = "a single image" if ImageFile(path).is_image() else "damaged, or of another kind"
     raise InputError(f"{path}: not a folder, zip, CSV manifest, .npz or gallery: it is {what}")
 

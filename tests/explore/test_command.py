@@ -87,6 +87,7 @@ def test_the_design_meets_the_request_as_the_other_commands_see_it(finished, dig
     unseen = figures("evaluate", found["model"], digits[0])["accuracy"]
     assert unseen > 0.5
     assert list((folder / "project").glob("*.qsf"))
+    assert figures("gallery", "list", found["gallery"])["classes"] == dict.fromkeys("0123456789", 3)
 
 
 def test_the_report_has_the_front_and_keeps_names_as_text(finished):
@@ -199,6 +200,10 @@ def test_a_cluster_outlives_a_worker(data, finished, lines, killer, tmp_path):
 def test_bad_input_is_refused_before_anything_is_written(data, tmp_path, more, message):
     assert message in refusal(*command(data, tmp_path / "out", "--no-simulation", *more))
     assert not (tmp_path / "out").exists()
+
+
+def test_the_output_cannot_be_among_the_classes(data):
+    assert "taken for a class" in refusal(*command(data, data / "out"))
 
 
 def test_a_missing_verilator_is_found_before_the_search(data, tmp_path, monkeypatch):

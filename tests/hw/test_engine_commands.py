@@ -44,7 +44,8 @@ def test_auto_is_the_network_where_it_fits_and_else_an_engine_that_does(model_fi
 
 
 def test_only_a_platform_shrinks_an_engine_and_that_is_said(large):
-    said = simkrt("estimate", large, "--platform", "ulx3s-25f").stderr
+    said = simkrt("estimate", large, "--platform", "ulx3s-25f").output
+    assert "it carries at most 83 images a second" in said
     assert "the usual engine exceeds the LFE5U-25F; taking --lanes" in said
     many = Wanted("auto", EngineOptions(prototypes=400)).choose(load_model(large), None)
     assert (many.lanes, many.limits["max_width"]) == (9, 128)
