@@ -9,13 +9,22 @@ if TYPE_CHECKING:
     from .platforms.ecp5 import ecp5_pll
     from .platforms.sdram import Sdram
     from .platforms.serial_board import SerialBoard
-    from .platforms.stratix2 import NiosBoard
+    from .platforms.stratix2 import NiosBoard, NiosStratixIIPlatform
 
-__all__ = ["Device", "NiosBoard", "Sdram", "SerialBoard", "build_network", "ecp5_pll"]
+__all__ = [
+    "Device",
+    "NiosBoard",
+    "NiosStratixIIPlatform",
+    "Sdram",
+    "SerialBoard",
+    "build_network",
+    "ecp5_pll",
+]
 
 _HOMES = {
     "Device": ".platforms.devices",
     "NiosBoard": ".platforms.stratix2",
+    "NiosStratixIIPlatform": ".platforms.stratix2",
     "Sdram": ".platforms.sdram",
     "SerialBoard": ".platforms.serial_board",
     "build_network": ".generator",

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 from simkrt_model.report.plots import COLOURS, chart_uri, new_chart
 
 from .designs import Request
-from .search import Candidate, front
+from .search import SIZE_BONUS, Candidate, front
 
 STYLES = {"network": (COLOURS[0], "o"), "engine": (COLOURS[1], "s")}
 
@@ -42,6 +42,7 @@ def render(
         raced=[each for each in ranked if len(each.accuracies) > 1 and each.design.meets],
         ranked=ranked,
         chosen=chosen,
+        size_bonus=SIZE_BONUS,
     )
 
 
