@@ -26,6 +26,7 @@ from tests.helpers import figures
 
 SPACE = Space(Preprocessing(64, 48, 3), ("haar", "hog"))
 VIEW = View(Preprocessing(16, 16), ("hog",))
+ENGINE = EngineOptions(1)
 
 
 def design(area=10.0, fps=100.0, excess=1.0):
@@ -33,7 +34,7 @@ def design(area=10.0, fps=100.0, excess=1.0):
     return Design(None, Resources(), area, "ALUTs", fps, True, misses, excess)
 
 
-def searched(tmp_path, accuracy, excess=lambda view: 1.0, splits=lambda view: 64):
+def searched(tmp_path, accuracy, excess=lambda view: 1.0, splits=lambda view: 64, engine=ENGINE):
     def carry_out(job):
         if job.recipes:
             return [Trial(each, job.draw, accuracy(job)) for each in job.recipes]
@@ -42,13 +43,19 @@ def searched(tmp_path, accuracy, excess=lambda view: 1.0, splits=lambda view: 64
                 Recipe(job.view, splits(job.view)),
                 0,
                 accuracy(job),
-                design(excess=excess(job.view)),
+                replace(design(excess=excess(job.view)), engine=engine),
             )
         ]
 
-    study = SimpleNamespace(space=SPACE, task=lambda job: lambda: carry_out(job))
+    request = Request(find_board("stratix2"), 51, 1_000)
+    study = SimpleNamespace(space=SPACE, request=request, task=lambda job: lambda: carry_out(job))
     with workers(1) as pool:
         return search(study, Journal(tmp_path / "journal", {}), pool)
+
+
+def test_a_network_is_tried_at_a_size_of_its_own(tmp_path):
+    best = searched(tmp_path, lambda job: 0.9 + 0.05 * (job.view.image.width == 49), engine=None)[0]
+    assert best.recipe.view.image.width == 49
 
 
 def test_one_lucky_draw_does_not_win(tmp_path):
@@ -111,7 +118,7 @@ def test_a_model_that_has_grown_is_trained_smaller(monkeypatch):
 
 def test_a_slow_simulation_raises_the_aim(monkeypatch):
     def retrain(study, ranked, aim, pool):
-        return winner.Winner(None, None, None, design(fps=aim.estimated_fps), None)
+        return winner.Winner(None, None, None, design(fps=aim.estimated_fps), None, None)
 
     def simulated(found, study):
         report = SimpleNamespace(passed=True, queries_per_second=found.design.fps / 2)
