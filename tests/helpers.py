@@ -13,6 +13,7 @@ FILES = Path(__file__).parent / "files"
 SHARED = ROOT.parent / "shared" / "data"
 LONG = os.environ.get("HYPOTHESIS_PROFILE") == "long"
 
+slow = pytest.mark.skipif(not LONG, reason="slow; set HYPOTHESIS_PROFILE=long")
 needs_verilator = pytest.mark.skipif(
     not shutil.which("verilator"), reason="Verilator is not installed"
 )

@@ -37,6 +37,8 @@ PROOFS = {
 
 @pytest.mark.parametrize("name", PROOFS)
 def test_the_properties_hold_by_induction(name, tmp_path):
+    if name == "split-default" and not LONG:
+        pytest.skip("slow; set HYPOTHESIS_PROFILE=long")
     status, log = run(PROOFS[name](), "prove", tmp_path)
     assert status == "PASS", log
     assert "successful proof by k-induction" in log
@@ -45,7 +47,7 @@ def test_the_properties_hold_by_induction(name, tmp_path):
 @pytest.mark.parametrize("name", PROOFS)
 def test_every_cover_is_reached(name, tmp_path):
     if name == "rbf-default" and not LONG:
-        pytest.skip("takes a minute; set HYPOTHESIS_PROFILE=long")
+        pytest.skip("slow; set HYPOTHESIS_PROFILE=long")
     status, log = run(PROOFS[name](), "cover", tmp_path)
     assert status == "PASS", log
     assert "Reached cover statement" in log

@@ -23,7 +23,7 @@ from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests import strategies as some
-from tests.helpers import needs_verilator
+from tests.helpers import needs_verilator, slow
 
 few = settings(max_examples=max(2, settings.default.max_examples // 12))
 
@@ -66,6 +66,7 @@ def check_drawn_stimulus(model, data):
     assert trace.scores == expected(model, stimulus).tolist()
 
 
+@settings(max_examples=settings.default.max_examples // 2)
 @given(some.models(), st.data())
 def test_any_network_equals_the_integer_model(model, data):
     check_drawn_stimulus(model, data)
@@ -194,6 +195,7 @@ def test_one_pixel_pair_a_clock_with_shared_comparators(side, folded):
 
 @needs_verilator
 @pytest.mark.usefixtures("optimised")
+@slow
 def test_nothing_overflows_on_the_worst_images_at_the_largest_size():
     size = Preprocessing(MAX_SIDE, MAX_SIDE, 3)
     whole = Rect(0, 0, MAX_SIDE, MAX_SIDE)

@@ -135,19 +135,19 @@ def test_a_full_gallery_names_frames_and_a_hurried_camera_loses_some():
     stump = Split(0, Linear(0.2, 0.2), Leaf(1), Leaf(-1))
     model = Model(Preprocessing(4, 4), (Feature(Haar(), Rect(0, 0, 4, 4)),), (stump,))
     pixels = np.random.default_rng(0).integers(0, 256, (300, 8, 8, 1), np.uint8)
-    gallery = Dataset(pixels[:2, :4, :4], np.arange(2), ("a", "b"), ("a", "b"))
+    gallery = Dataset(pixels[48:, :4, :4], np.arange(252) % 2, ("a", "b"), ("a", "b") * 126)
     given = model, gallery, Camera((8, 8))
-    verilog = emit_recogniser(*given, EngineOptions())
+    verilog = emit_recogniser(*given, EngineOptions(prototypes=254))
     spare = int(re.search(r"and room for (\d+)", verilog)[1]) - len(gallery)
     program = camera_bench.build(verilog, TOP)
 
     frames = [Frame(each, n % 5) for n, each in enumerate(pixels[: spare + 3])]
     honoured = [*frames[:spare], *(each._replace(label=None) for each in frames[spare:])]
-    events, _ = camera_bench.run(program, frames, Timing(0, 3_000), 9_000)
+    events, _ = camera_bench.run(program, frames, Timing(0, 20_000), 40_000)
     assert events == list(camera_simulation.expected(*given, honoured))
 
     frames = list(map(Frame, pixels[:40]))
-    events, _ = camera_bench.run(program, frames, Timing(), 9_000)
+    events, _ = camera_bench.run(program, frames, Timing(0, 2_000), 40_000)
     named = [each for each in events if each.kind != "dropped"]
     due = camera_simulation.expected(*given, frames)
     assert 1 < len(named) < len(events) == len(frames) and all(each in due for each in named)

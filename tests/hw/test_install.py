@@ -11,19 +11,27 @@ from tests.helpers import ROOT
 
 def test_the_demo_runs_from_a_wheel_beside_a_users_sim_and_gateware(tmp_path):
     source, site, project = tmp_path / "source", tmp_path / "site", tmp_path / "project"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__py*")
+    )
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", site, source], check=True)
     assert all(
         path.name.startswith("simkrt") or path.name in ("bin", "Scripts") for path in site.iterdir()
     )
 
+    for folder in ("sim", "platforms", "gateware", "simkrt_hw", "simkrt_model"):
+        home = site / ("" if folder.startswith("simkrt") else "simkrt_hw")
+        ours = (source / folder).rglob("*.*")
+        assert [path for path in ours if not (home / path.relative_to(source)).exists()] == []
+
     (project / "gateware").mkdir(parents=True)
     for name in ("sim.py", "gateware/__init__.py"):
         (project / name).write_text("raise SystemExit('the user\\'s own module was imported')")
 
     def python(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(site)}
+        # With no Verilator, as on a fresh machine.
+        environment = os.environ | {"PYTHONPATH": str(site), "PATH": str(project)}
         return subprocess.check_output(
             [sys.executable, *arguments], cwd=project, env=environment, text=True
         )

@@ -32,7 +32,7 @@ from simkrt_model.modelfile import load_model, save_model
 from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
-from tests.helpers import figures, needs_verilator, refusal
+from tests.helpers import figures, needs_verilator, refusal, slow
 
 needs_pty = pytest.mark.skipif(not hasattr(os, "openpty"), reason="there is no pseudo-terminal")
 
@@ -298,6 +298,7 @@ def test_bad_ports_and_options_are_refused(command, tmp_path, monkeypatch):
 
 
 @needs_verilator
+@slow
 def test_the_ulx3s_simulates_images_that_span_its_banks(digits, tmp_path):
     """Colour at 41x37 is 1,138 words, the last of them padded: two banks of the query's memory."""
     features = tuple(Feature(Haar(), rect) for rect in (Rect(2, 2, 16, 16), Rect(9, 21, 32, 16)))

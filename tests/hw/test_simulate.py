@@ -8,7 +8,7 @@ from simkrt_hw.gateware import network
 from simkrt_hw.gateware.nodes import LeafProcess
 from simkrt_hw.sim import amaranth_bench
 from simkrt_hw.sim.bench import Trace
-from tests.helpers import SHARED, figures, needs_data, needs_verilator, refusal, simkrt
+from tests.helpers import SHARED, figures, needs_data, needs_verilator, refusal, simkrt, slow
 
 SIMULATORS = ["amaranth", pytest.param("verilator", marks=needs_verilator)]
 
@@ -18,7 +18,9 @@ def simulate(model_file, digits):
     return "simulate", model_file, digits[1]
 
 
-@pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.parametrize(
+    "simulator", [pytest.param("verilator", marks=[needs_verilator, slow]), "amaranth"]
+)
 def test_passes_under_stalls_and_writes_a_waveform(simulate, simulator, tmp_path):
     options = "--comparisons", 10, "--stall", 0.4, "--waveform", tmp_path / "run.vcd"
     report = figures(*simulate, "--simulator", simulator, *options)

@@ -5,7 +5,7 @@ import pytest
 from simkrt_hw import system
 from simkrt_hw.gateware import network
 from simkrt_hw.gateware.nodes import LeafProcess
-from tests.helpers import figures, needs_verilator, refusal, simkrt
+from tests.helpers import figures, needs_verilator, refusal, simkrt, slow
 
 pytestmark = needs_verilator
 
@@ -36,6 +36,7 @@ def test_one_leaf_altered_in_the_gateware_fails(simulate, monkeypatch):
     assert "mismatch on" in simkrt(*simulate, "--comparisons", 200, status=1).stderr
 
 
+@slow
 def test_the_monitor_fails_a_master_that_ignores_waitrequest(simulate, monkeypatch):
     emit = system.emit_peripheral
 

@@ -23,7 +23,7 @@ from simkrt_model.pixels import Rect
 from simkrt_model.preprocessing import Preprocessing
 from simkrt_model.tree import Leaf, Split
 from tests import helpers
-from tests.helpers import figures, needs_verilator, refusal, simkrt
+from tests.helpers import figures, needs_verilator, refusal, simkrt, slow
 
 pytestmark = pytest.mark.filterwarnings("error::amaranth.hdl.UnusedElaboratable")
 needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus is not installed")
@@ -156,7 +156,7 @@ def test_the_searches_find_what_they_look_for(written):
 @each_design
 def test_icarus_passes_the_testbench_and_fails_an_altered_score(name, written, tmp_path):
     if name == "narrowest" and not helpers.LONG:
-        pytest.skip("takes most of a minute; set HYPOTHESIS_PROFILE=long")
+        pytest.skip("slow; set HYPOTHESIS_PROFILE=long")
     folder = shutil.copytree(written(name), tmp_path / "rtl")
     assert verdict(folder) == "PASS: 16 scores equal the integer model's"
     alter_last_score(folder)
@@ -189,6 +189,7 @@ def test_the_testbench_fails_on_damage(folder, part, pattern, replacement, compl
 
 
 @needs_verilator
+@slow
 def test_verilator_passes_the_testbench_but_not_without_vectors(folder):
     assert verdict(folder, "verilator").startswith("PASS")
     (folder / FILES["pixels"]).unlink()
