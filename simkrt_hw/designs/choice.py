@@ -90,8 +90,7 @@ def make_design(
     def engine_with(options: EngineOptions) -> Design:
         if camera:
             return CameraDesign(model, camera=camera, options=options, **shared)
-        kind = SmallEngineDesign if options.small else EngineDesign
-        return kind(model, options=options, **shared)
+        return engine_design(model, options, **shared)
 
     if camera and options.small:
         raise InputError("a camera design has no small engine; leave --camera or --small out")
@@ -107,28 +106,41 @@ def make_design(
     usual = EngineDesign(model, options=options, **shared)
     if board is None or usual.fits():
         return usual
-    if usual.capacity.sharers > 1 and not options.share:
-        usual = replace(usual, options=replace(options, share=1))
+    fitted = _made_to_fit(usual)
+    # Where not even the least engine fits, the network's advice is the more useful.
+    return network if network and not fitted.fits() else fitted
+
+
+def engine_design(model: TrainedModel, options: EngineOptions, **placed: Any) -> EngineDesign:
+    """The co-processor that has just these options, whether it fits or not."""
+    return (SmallEngineDesign if options.small else EngineDesign)(model, options=options, **placed)
+
+
+def _made_to_fit(usual: EngineDesign) -> EngineDesign:
+    """The largest engine that fits where ``usual`` does not; failing that, the nearest miss."""
+    part = usual.target.device.name
+    if usual.capacity.sharers > 1 and not usual.options.share:
+        usual = replace(usual, options=replace(usual.options, share=1))
         if usual.fits():
-            log.warning("the usual engine exceeds the %s; taking --share 1", board.device.name)
+            log.warning("the usual engine exceeds the %s; taking --share 1", part)
             return usual
     *larger, least = (_smaller_with_unit if convolves(usual.packed.needs) else _smaller)(usual)
     # Each estimate takes seconds, so on a part that is far too small the least is tried first.
     hopeless = _load(usual) > FAR_TOO_LARGE and not least.fits()
     for smaller in () if hopeless else (*larger, least):
         if smaller.fits():
-            log.warning(
-                "the usual engine exceeds the %s; taking --lanes %d --hold-prototypes %d%s%s",
-                *(board.device.name, smaller.options.lanes, smaller.options.prototypes),
-                f" --multipliers {count}" if (count := smaller.options.multipliers) else "",
-                " --snug, which holds no larger model" if smaller.options.snug else "",
-            )
+            log.warning("the usual engine exceeds the %s; taking %s", part, _flags(smaller.options))
             return smaller
     if (small := _small(usual)) and small.fits():
-        log.warning("no other engine fits the %s; taking --small", board.device.name)
+        log.warning("no other engine fits the %s; taking --small", part)
         return small
-    # Where not even the least engine fits, the network's advice is the more useful.
-    return network or min(filter(None, (least, small)), key=_load)
+    return min(filter(None, (least, small)), key=_load)
+
+
+def _flags(options: EngineOptions) -> str:
+    unit = f" --multipliers {options.multipliers}" if options.multipliers else ""
+    snug = " --snug, which holds no larger model" if options.snug else ""
+    return f"--lanes {options.lanes} --hold-prototypes {options.prototypes}{unit}{snug}"
 
 
 def _load(design: EngineDesign) -> float:

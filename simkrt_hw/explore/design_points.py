@@ -7,6 +7,7 @@ from itertools import product
 from simkrt_gateware.convolution.layout import MULTIPLIERS
 from simkrt_gateware.core.registers import MAX_PROTOTYPES, WORD_BYTES, image_words
 from simkrt_gateware.engine.features.layout import PIXELS_A_CLOCK
+from simkrt_hw.designs.choice import engine_design
 from simkrt_hw.designs.coprocessor import Coprocessor
 from simkrt_hw.designs.engine.design import EngineDesign
 from simkrt_hw.designs.engine.small import SmallEngineDesign
@@ -123,8 +124,7 @@ class DesignPoint:
     ) -> Coprocessor:
         if self.engine is None:
             return NetworkDesign(model, board=board, gallery=gallery)
-        kind = SmallEngineDesign if self.engine.small else EngineDesign
-        return kind(model, board=board, gallery=gallery, options=self.engine)
+        return engine_design(model, self.engine, board=board, gallery=gallery)
 
     def __str__(self) -> str:
         if self.engine is None:
