@@ -4,14 +4,14 @@ import math
 from bisect import bisect
 from itertools import product
 
-from amaranth import ClockDomain, ClockSignal, Instance, Module, ResetSignal, Signal
+from amaranth import ClockSignal, Instance, Module, Signal
 from amaranth.build import Platform
 from amaranth.lib.cdc import FFSynchronizer
 
 from simkrt_model.util.errors import InputError
 
 from .base import FPGA_FAMILIES, Device, FpgaFamily
-from .clocks import RESET_SECONDS
+from .clocks import add_start_up_reset
 from .mapping import MemoryMapping, Tile
 from .resources import BlockRam, MemoryShape, Resources
 
@@ -99,14 +99,8 @@ def ice40_pll(platform: Platform, clock_hz: int) -> Module:
         o_PLLOUTGLOBAL=ClockSignal(),
         o_LOCK=locked,
     )
-    m.domains.start = start = ClockDomain(reset_less=True, local=True)
     m.submodules.locked = FFSynchronizer(locked, steady, o_domain="start")
-    timer = Signal(math.ceil(RESET_SECONDS * clock_hz).bit_length() + 1)
-    m.d.comb += [start.clk.eq(ClockSignal()), ResetSignal().eq(~timer[-1])]
-    with m.If(~steady):
-        m.d.start += timer.eq(0)
-    with m.Elif(~timer[-1]):
-        m.d.start += timer.eq(timer + 1)
+    add_start_up_reset(m, clock_hz, steady)
     return m
 
 
