@@ -43,9 +43,9 @@ def scarcest(needed: Resources, device: Device) -> tuple[float, str]:
 
     M-RAMs do not count: a part has two, so that one alone would be half of its area.
     """
-    whole = capacity(device)
+    whole, taken = capacity(device), _packed(needed, device)
     return max(
-        (100 * getattr(needed, field) / getattr(whole, field), name)
+        (100 * getattr(taken, field) / getattr(whole, field), name)
         for field, name in resource_names(device).items()
         if field != "large_blocks" and getattr(whole, field)
     )

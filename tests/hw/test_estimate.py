@@ -5,6 +5,7 @@ import pytest
 from simkrt_hw.designs.network import advice
 from simkrt_hw.designs.network.design import NetworkDesign
 from simkrt_hw.estimate.area import estimate_network
+from simkrt_hw.estimate.budget import scarcest
 from simkrt_model.data.preprocessing import Preprocessing
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.haar import Haar
@@ -17,6 +18,8 @@ from simkrt_model.storage.model_file import save_model
 from simkrt_model.util.errors import FitError
 from simkrt_platforms.boards.catalogue import find_board
 from simkrt_platforms.families.ecp5 import LFE5U_85F
+from simkrt_platforms.families.ice40 import ICE40_UP5K
+from simkrt_platforms.families.resources import Resources
 from simkrt_platforms.families.stratix2 import EP2S60
 from tests.support.helpers import figures, refusal, simkrt
 
@@ -75,3 +78,9 @@ def test_a_model_with_no_split_fits():
 
 def test_a_missing_model_is_named(tmp_path):
     assert "absent.json" in refusal("estimate", tmp_path / "absent.json")
+
+
+def test_an_area_counts_the_luts_that_only_feed_a_register():
+    needed = Resources(logic=2_040, registers=1_000)
+    assert scarcest(needed, ICE40_UP5K) == (50, "LUT4s")
+    assert scarcest(needed, LFE5U_85F)[0] == 100 * 2_040 / LFE5U_85F.logic
