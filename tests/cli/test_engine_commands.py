@@ -102,6 +102,7 @@ def test_a_family_that_is_left_out_saves_area(large):
         (("--share", 3), 2, "one of (1, 2, 4)"),
         (("--share", 4, "--lanes", 3), 2, "needs as many lanes"),
         (("--share", 2, "--hold-features", "hog,cov"), 2, "without cov"),
+        (("--share", 2, "--platform", "icebreaker"), 2, "is for a gallery in SDRAM"),
         (("--lanes", 2, "--arch", "network"), 2, "are an engine's"),
         (("--lanes", 1, "--hold-prototypes", 999, "--platform", "ulx3s"), 4, "EBR blocks, of 187"),
     ],
