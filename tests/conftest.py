@@ -29,6 +29,8 @@ def pytest_configure():
     # Workers inherit these. Each has a core, and a thread that spins would take another's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # By default cocotb rewrites the asserts of every library, in each simulation that it starts.
+    os.environ.setdefault("COCOTB_REWRITE_ASSERTION_FILES", "*_cocotb.py")
 
 
 def pytest_collection_finish():
