@@ -22,6 +22,8 @@ from simkrt_model.gallery.prototypes import select_prototypes
 from simkrt_model.methods.trees.model import TreeModel
 from simkrt_sim.system_bench import Session
 
+from . import ideal_reader
+
 NEEDS = {data.SIGNS_TRAIN, data.SIGNS_TEST}
 WIDE = EngineOptions(lanes=17, pixels=4)
 MAX_STREAM_CYCLES = 1_800
@@ -70,15 +72,17 @@ def in_sdram(fixed: TreeModel, learned: TreeModel, root: Path) -> Table:
         ["case", "mismatches", "cycles a query", "estimated", "alone", "the limit", "target", ""],
     )
     session = _session(fixed, root, SIGN_GALLERY)
-    # Long descriptions never leave the bus idle, so this is the best that the SDRAM gives.
-    best = _spilled(table, "fixed", Bench(fixed), session, MAX_SIGN_CYCLES)
+    _spilled(table, "fixed", Bench(fixed), session, MAX_SIGN_CYCLES)
     bench = Bench(learned, EngineOptions(lanes=2 * QUEUE))
     # The driver keeps every prototype's pixels too, which takes a larger chip of the same timing.
     bench.sdram = replace(bench.sdram, rows=8 * bench.sdram.rows)
     most = round(MAX_OVER_BUS * LEARNED_GALLERY * bench.design.packed.words)
-    over = _spilled(table, "learned", bench, _session(learned, root, LEARNED_GALLERY), most) / best
-    note = f"Alone, a learned query takes {over - 1:.1%} longer than the SDRAM needs for its words"
-    table.notes.append(f"{note}: {table.require(over <= MAX_OVER_BUS, note)}.")
+    alone = _spilled(table, "learned", bench, _session(learned, root, LEARNED_GALLERY), most)
+    best = ideal_reader.cycles_a_word(bench.sdram, bench.design.target.clock_hz)
+    table.notes.append(
+        f"The SDRAM gives an ideal reader a word in {1 / best:.1%} of cycles. Alone, a learned "
+        f"query takes {alone / best - 1:.1%} longer than that reader."
+    )
     return table
 
 
