@@ -19,7 +19,7 @@ from simkrt_hw.packing.methods import pack
 from simkrt_hw.packing.options import MAX_LANES, MAX_ON_CHIP, EngineOptions
 from simkrt_hw.packing.packed import Packed, image_of
 from simkrt_hw.packing.sizing import core_capacity
-from simkrt_hw.packing.small import small_refusal
+from simkrt_hw.packing.small import small_refusal, small_room
 from simkrt_model.data.dataset import Dataset
 from simkrt_model.matching.model import TrainedModel
 from simkrt_model.util.errors import check_range
@@ -154,7 +154,7 @@ def engine(model: TrainedModel, request: Request, lanes: int | None = None) -> D
         if tried[-1].meets:
             break
     too_large = all(not each.fits_part or each.area > request.area for each in tried)
-    small = EngineOptions(prototypes=min(request.gallery, MAX_ON_CHIP), small=True)
+    small = EngineOptions(prototypes=min(request.gallery, small_room(packed)), small=True)
     if too_large and lanes is None and not small_refusal(packed, small):
         design = SmallEngineDesign(model, board=request.board, options=small)
         found = design.estimate(request.gallery, advise=False)

@@ -16,7 +16,7 @@ from simkrt_platforms.families.base import Device
 
 from .backends.trees import PROTOTYPES
 from .convolution import convolves
-from .options import EngineOptions
+from .options import MAX_ON_CHIP, EngineOptions
 from .packed import Packed
 from .sizing import choose_capacity
 
@@ -42,6 +42,11 @@ def small_capacity(packed: Packed, options: EngineOptions, device: Device) -> Ca
     return TreeCapacity(limits=limits, lanes=1, gallery_words=min(end - start, MAX_GALLERY_WORDS))
 
 
+def small_room(packed: Packed) -> int:
+    """The most prototypes that it can hold on any part."""
+    return min(MAX_GALLERY_WORDS // packed.words, MAX_ON_CHIP)
+
+
 def small_refusal(packed: Packed, options: EngineOptions) -> str | None:
     """What it lacks for this model or these options, if anything."""
     return next(_refusals(packed, options), None)
@@ -57,6 +62,8 @@ def _refusals(packed: Packed, options: EngineOptions) -> Iterator[str]:
             yield f"one datapath; leave --{name} out"
     if options.early_exit:
         yield "no early exit; leave --early-exit out"
+    if (options.prototypes or 0) > (most := small_room(packed)):
+        yield f"room for at most {most:,} prototypes of this model; give --hold-prototypes {most}"
     families = {*(each.name for each in families_in(needs)), *(options.families or ())}
     for name in sorted(families.difference(FAMILIES)):
         yield f"no {name} features; it runs {', '.join(FAMILIES)}"

@@ -16,6 +16,7 @@ from simkrt_hw.designs.engine.small import SmallEngineDesign
 from simkrt_hw.estimate.budget import scarcest
 from simkrt_hw.explore import design_points
 from simkrt_hw.packing.methods import pack
+from simkrt_hw.packing.small import small_room
 from simkrt_hw.verify import system
 from simkrt_model.descriptors.base import Feature
 from simkrt_model.descriptors.covariance import LogCovariance
@@ -184,6 +185,20 @@ def test_it_is_the_last_resort_of_an_area():
 def test_what_it_lacks_is_refused(change, options, message):
     with pytest.raises(FitError, match=message):
         make_design(replace(BLEND, **change), engine=replace(SMALL, **options)).estimate()
+
+
+def test_a_gallery_is_held_whole_or_refused():
+    long = replace(FIXED_ONLY, features=tuple(Feature(Hog(), Rect(0, 0, 4, 4)) for _ in range(32)))
+    most = small_room(pack(long.quantise()))
+    assert make_design(long, engine=replace(SMALL, prototypes=most)).room == most
+    with pytest.raises(FitError, match=f"give --hold-prototypes {most}$"):
+        make_design(long, engine=replace(SMALL, prototypes=most + 1)).estimate()
+
+
+def test_the_advice_names_the_room_that_was_asked_for():
+    options = replace(SMALL, prototypes=1, splits=1 << 17)
+    design = make_design(FIXED_ONLY, platform="icebreaker", engine=options)
+    assert "Ask for less with --hold-splits." in design.estimate(1).advice
 
 
 def test_a_camera_design_and_a_finder_have_none():

@@ -34,8 +34,10 @@ ABOUT = (
     "model until the driver loads one. With this model, of {width}x{height} {kind} images, it "
     "holds {} prototypes on chip."
 )
-ADVICE = "Ask for fewer --hold-prototypes, or train with a smaller --size or --max-bytes."
+ADVICE = "Train with a smaller --size or --max-bytes, or use a larger part."
 ONE_KIND = "Fixed descriptors alone, or the learned one alone, need half of the microcode."
+# The options that add to its memory, beside the gallery.
+HELD = "splits", "bytes", "size"
 # To copy a word from the board's memory; to place a usual score, and to show the host a match.
 FETCH_CYCLES, RANK_CYCLES, MATCH_CYCLES = 20, 120, 30
 
@@ -96,7 +98,13 @@ class SmallEngineDesign(EngineDesign):
 
     def _advised_chip(self, found: Estimate) -> Estimate:
         both = convolves(limits := self.capacity.limits) and len(families_of(limits)) > 1
-        return replace(found, advice=(ONE_KIND, ADVICE) if both else (ADVICE,))
+        advice = [ONE_KIND] if both else []
+        held = [f"--hold-{name}" for name in HELD if getattr(self.options, name)]
+        if self.options.prototypes != 1:
+            held.insert(0, "--hold-prototypes")
+        if held:
+            advice.append(f"Ask for less with {' or '.join(held)}.")
+        return replace(found, advice=(*advice, ADVICE))
 
     def _about(self) -> str:
         return ABOUT.format(self.room, **image_fields(image_of(self.model)))
