@@ -10,6 +10,7 @@ from simkrt_hw.estimate import budget
 from simkrt_hw.packing.convolution import convolves, multipliers_of
 from simkrt_hw.packing.methods import pack
 from simkrt_hw.packing.options import EngineOptions
+from simkrt_hw.packing.packed import image_of
 from simkrt_hw.packing.small import small_refusal
 from simkrt_model.matching.model import TrainedModel
 from simkrt_model.util.errors import InputError, check_choice
@@ -92,8 +93,8 @@ def make_design(
             return CameraDesign(model, camera=camera, options=options, **shared)
         return engine_design(model, options, **shared)
 
-    if camera and options.small:
-        raise InputError("a camera design has no small engine; leave --camera or --small out")
+    if camera:
+        options = _for_camera(model, options)
     if options.fps or options.area:
         return _for_request(model, options, engine_with, camera=camera is not None)
     if camera or options.small:
@@ -114,6 +115,15 @@ def make_design(
 def engine_design(model: TrainedModel, options: EngineOptions, **placed: Any) -> EngineDesign:
     """The co-processor that has just these options, whether it fits or not."""
     return (SmallEngineDesign if options.small else EngineDesign)(model, options=options, **placed)
+
+
+def _for_camera(model: TrainedModel, options: EngineOptions) -> EngineOptions:
+    if options.small:
+        raise InputError("a camera design has no small engine; leave --camera or --small out")
+    if (options.pixels or 1) > 1 and image_of(model).channels > 1:
+        log.warning("a camera design takes colour pixels singly; leaving --pixels out")
+        return replace(options, pixels=None)
+    return options
 
 
 def _made_to_fit(usual: EngineDesign) -> EngineDesign:
@@ -139,8 +149,9 @@ def _made_to_fit(usual: EngineDesign) -> EngineDesign:
 
 def _flags(options: EngineOptions) -> str:
     unit = f" --multipliers {options.multipliers}" if options.multipliers else ""
+    share = f" --share {options.share}" if options.share else ""
     snug = " --snug, which holds no larger model" if options.snug else ""
-    return f"--lanes {options.lanes} --hold-prototypes {options.prototypes}{unit}{snug}"
+    return f"--lanes {options.lanes} --hold-prototypes {options.prototypes}{unit}{share}{snug}"
 
 
 def _load(design: EngineDesign) -> float:

@@ -264,3 +264,11 @@ def test_a_camera_that_cannot_be_is_refused(model_file, digits, tmp_path, option
         "generate", model_file, "-o", tmp_path, "--gallery", digits[0], *options
     )
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("channels", "pixels"), [(1, 4), (3, None)])
+def test_only_a_grey_model_pays_for_more_pixels_a_clock(model_file, channels, pixels):
+    model = load_model(model_file)
+    model = replace(model, preprocessing=replace(model.preprocessing, channels=channels))
+    design = make_design(model, camera=Camera((32, 32)), engine=EngineOptions(pixels=4))
+    assert design.options.pixels == pixels
