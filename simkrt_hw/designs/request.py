@@ -54,7 +54,8 @@ def first_that_meets(
             return small
         outcomes.append(verdict.outcome)
     advice = f". {WITHOUT_IT}" if multipliers else ""
-    raise FitError(f"no engine is both fast and small enough: {'; '.join(outcomes)}{advice}")
+    wanted = "both fast and small" if request.fps else "small"
+    raise FitError(f"no engine is {wanted} enough: {'; '.join(outcomes)}{advice}")
 
 
 def _judge(design: Design, request: EngineOptions, subject: str | None) -> _Verdict:

@@ -46,15 +46,13 @@ def scarcest(needed: Resources, device: Device) -> tuple[float, str]:
     whole, taken = capacity(device), _packed(needed, device)
     return max(
         (100 * getattr(taken, field) / getattr(whole, field), name)
-        for field, name in resource_names(device).items()
+        for field, name in _packed_names(device).items()
         if field != "large_blocks" and getattr(whole, field)
     )
 
 
 def exceeded(needed: Resources, device: Device) -> Iterator[str]:
-    names, taken = resource_names(device), vars(_packed(needed, device))
-    if taken["logic"] > needed.logic:
-        names["logic"] += " (with those that only feed a register)"
+    names, taken = _packed_names(device), vars(_packed(needed, device))
     for field, limit in _limits(device).items():
         if taken[field] > limit:
             yield f"{taken[field]:,} {names[field]}, of {limit:,} usable"
@@ -63,6 +61,13 @@ def exceeded(needed: Resources, device: Device) -> Iterator[str]:
 def _packed(needed: Resources, device: Device) -> Resources:
     """In some families, the only way into a register is through a LUT."""
     return needed + Resources(logic=round(device.fpga_family.lone_registers * needed.registers))
+
+
+def _packed_names(device: Device) -> dict[str, str]:
+    names = resource_names(device)
+    if device.fpga_family.lone_registers:
+        names["logic"] += " (with those that only feed a register)"
+    return names
 
 
 def _limits(device: Device) -> dict[str, int]:

@@ -29,7 +29,10 @@ def choose_capacity(packed: Packed, options: EngineOptions, device: Device = EP2
 def core_capacity(packed: Packed, options: EngineOptions, board: Board) -> Capacity:
     """For an engine that is a co-processor, and not a part of a camera design or a finder."""
     if (options.share or 1) > 1 and not board.sdram:
-        raise InputError(f"--share is for a gallery in SDRAM, and {board.name}'s project has none")
+        raise InputError(
+            f"--share is for a gallery in SDRAM, and {board.name}'s project has none; leave it "
+            "out, or give --bus for a core that reads a memory of yours"
+        )
     capacity = choose_capacity(packed, options, board.device).widened()
     shares = board.sdram and not options.snug and not options.share
     if shares and backend_for(packed.arch).can_share(packed, options):

@@ -82,5 +82,5 @@ def test_a_missing_model_is_named(tmp_path):
 
 def test_an_area_counts_the_luts_that_only_feed_a_register():
     needed = Resources(logic=2_040, registers=1_000)
-    assert scarcest(needed, ICE40_UP5K) == (50, "LUT4s")
+    assert scarcest(needed, ICE40_UP5K) == (50, "LUT4s (with those that only feed a register)")
     assert scarcest(needed, LFE5U_85F)[0] == 100 * 2_040 / LFE5U_85F.logic
