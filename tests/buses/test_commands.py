@@ -1,11 +1,15 @@
 """The hardware commands with --bus, on every design."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 from simkrt_gateware.bus import wishbone
 from simkrt_gateware.bus.bridge import chip_buses
+from simkrt_gateware.bus.bursts import BLOCK_BITS
+from simkrt_hw import make_design
+from simkrt_model import load_model
 from simkrt_sim.buses.model import BUS_MODELS
 from tests.hw.test_designs import BARE, SMALL_ENGINE, verdict
 from tests.hw.test_verilog import edit, needs_icarus
@@ -89,6 +93,16 @@ def test_generate_writes_a_testbench_that_passes_and_a_driver_that_compiles(desi
     steps[last] = f"{int(steps[last], 16) ^ 1:x}"
     edit(tmp_path / "mine_steps.hex", r"(?s).*", "\n".join(steps))
     assert verdict(tmp_path, "mine") == "FAIL: 1 words were wrong"
+
+
+@needs_icarus
+def test_the_testbenchs_memory_may_end_inside_a_bursts_block(tmp_path):
+    """Its Wishbone memory reads ahead, to the end of the block."""
+    model = load_model("model.json")
+    model = replace(model, preprocessing=replace(model.preprocessing, width=10))
+    make_design(model, arch="network", bus="wishbone", name="mine").generate(tmp_path)
+    assert len((tmp_path / "mine_memory.hex").read_text().split()) % (1 << BLOCK_BITS)
+    assert verdict(tmp_path, "mine").startswith("PASS")
 
 
 @pytest.mark.parametrize(("design", "bus"), pairs(MODELS, ("network", "axi")))

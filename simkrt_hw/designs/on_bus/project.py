@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from simkrt_gateware.bus.bridge import BusBridge
+from simkrt_gateware.bus.bursts import BLOCK_BITS
 from simkrt_gateware.core.registers import ADDRESS_BITS, WORD, Register
 from simkrt_gateware.engine.store import LARGE_MEMORIES
 from simkrt_gateware.lib.verilog import component_verilog, without_contents
@@ -43,6 +44,7 @@ def bus_files(
         **{"bus": source.bus, "model": source.name, "model_text": source.model.rstrip()},
         **{"program": program, "actions": list(BenchAction), "about": about, "pictures": pictures},
         **{"step_bits": STEP_BITS, "address_bits": ADDRESS_BITS, "beat_bits": MAX_BEAT_BITS},
+        "block_words": 1 << BLOCK_BITS,
     }
     paged = (*paged, *(stream_page.REGISTERS if source.bus.pixels else ()))
     return {
