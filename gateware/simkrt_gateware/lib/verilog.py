@@ -51,6 +51,7 @@ def to_verilog(design: Elaboratable, top: str, ports: Sequence[Signal]) -> str:
     return WAIVERS + plain_identifiers(text)
 
 
+@cache
 def check_module_name(name: str) -> None:
     """It names files too. Yosys knows the keywords, of SystemVerilog as well: it escapes them."""
     if not _MODULE_NAME.fullmatch(name):
